@@ -46,7 +46,7 @@ find_package(Threads REQUIRED)
 add_subdirectory(src)
 
 add_executable(iapssh src/main.cpp)
-target_link_libraries(iapssh PRIVATE iapssh_app)
+target_link_libraries(iapssh PRIVATE iapssh_cli)
 target_link_options(iapssh PRIVATE LINKER:--gc-sections LINKER:-z,relro,-z,now)
 if(IAPSSH_STATIC)
     target_link_options(iapssh PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)

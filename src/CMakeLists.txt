@@ -10,14 +10,16 @@ endfunction()
 
 add_module(base Boost::json)
 add_module(os Boost::filesystem $<TARGET_NAME_IF_EXISTS:Boost::process> Threads::Threads)
+add_module(net Boost::url OpenSSL::SSL)
 add_module(openssh)
-add_module(ansible Boost::json)
+add_module(gce Boost::json)
 add_module(gcloud Boost::json)
-add_module(relay)
-add_module(google Boost::json Boost::url OpenSSL::SSL)
-add_module(target)
-add_module(connection)
-add_module(app Boost::json Boost::program_options)
+add_module(ansible Boost::json)
+add_module(resolve)
+add_module(login)
+add_module(tunnel)
+add_module(session)
+add_module(cli Boost::json Boost::program_options)
 
 # fmt and spdlog are header-only, but compiled in one file each (base/format.cpp, base/log.cpp), so only their
 # include paths are taken from the packages.
@@ -26,7 +28,7 @@ target_include_directories(iapssh_base SYSTEM
     PRIVATE $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(iapssh_base PRIVATE IAPSSH_VERSION="${PROJECT_VERSION}")
 
-set_source_files_properties(base/format.cpp base/log.cpp os/subprocess.cpp google/transport.cpp
+set_source_files_properties(base/format.cpp base/log.cpp os/subprocess.cpp net/transport.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # g++ 12 reports overflows that cannot happen in Boost.Process's vector of descriptors, once it has inlined it.
 set_source_files_properties(os/subprocess.cpp PROPERTIES COMPILE_OPTIONS -fno-inline)

@@ -1,12 +1,12 @@
-#include "iapssh/app/app.hpp"
+#include "iapssh/cli/run.hpp"
 
 int main(int argc, char** argv) {
     try {
         // By the time of the exec, every lock and descriptor has been released.
-        const iapssh::app::Outcome outcome = iapssh::app::run({argv, argv + argc});
+        const iapssh::cli::Outcome outcome = iapssh::cli::run({argv, argv + argc});
         if (const int* status = std::get_if<int>(&outcome)) return *status;
         iapssh::os::exec(std::get<iapssh::os::Command>(outcome));
     } catch (const std::exception& error) {
-        return iapssh::app::report(error);
+        return iapssh::cli::report(error);
     }
 }

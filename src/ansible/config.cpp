@@ -16,14 +16,14 @@ std::string unquote(const std::string& text) {
 
 std::optional<std::string> Config::get(const std::string& variable, std::string_view section,
                                        std::string_view key) const {
-    if (auto value = field(environment, variable); !value.empty()) return value;
+    if (auto value = value_of(environment, variable); !value.empty()) return value;
     if (const auto value = ini.get(section, key)) return unquote(*value);
     return std::nullopt;
 }
 
 std::optional<Words> Config::get_paths(const std::string& variable, std::string_view section, std::string_view key,
                                        std::string_view separator) const {
-    std::optional<std::string> value = field(environment, variable);
+    std::optional<std::string> value = value_of(environment, variable);
     const bool from_file = value->empty();
     // Ansible leaves the quotes on a list of paths.
     if (from_file) value = ini.get(section, key);
@@ -45,7 +45,7 @@ Words Config::default_inventory() const {
 Config load_config(const std::string& folder, const os::Environment& environment, bool must_own) {
     Config config{.folder = folder, .environment = environment};
     Words candidates;
-    if (const auto named = field(environment, "ANSIBLE_CONFIG"); !named.empty()) {
+    if (const auto named = value_of(environment, "ANSIBLE_CONFIG"); !named.empty()) {
         const std::string path = os::expand_path(named, folder, environment);
         candidates.push_back(os::is_folder(path) ? path + "/ansible.cfg" : path);
     }

@@ -89,17 +89,17 @@ void add_addresses(const json::Value& interfaces, Words& addresses) {
     }
 }
 
-Host read_host(const std::string& name, const json::Value& variables) {
+HostVars read_host(const std::string& name, const json::Value& variables) {
     Renderer renderer(name, variables);
-    Host host{.name = name,
-              .ansible_host = renderer.first_of({"ansible_ssh_host", "ansible_host"}),
-              .zone = renderer.first_of({"ansible_gcloud_zone", "zone"}),
-              .project = renderer.first_of({"ansible_gcloud_project", "project"}),
-              .direct = renderer.first_of({"iapssh_direct"}),
-              .user = renderer.first_of({"ansible_ssh_user", "ansible_user"}),
-              .port = renderer.first_of({"ansible_ssh_port", "ansible_port"}),
-              .key_file = renderer.first_of({"ansible_ssh_private_key_file", "ansible_private_key_file"}),
-              .vault = plain(json::at(variables, "iapssh_closed_vault"))};
+    HostVars host{.name = name,
+                  .ansible_host = renderer.first_of({"ansible_ssh_host", "ansible_host"}),
+                  .zone = renderer.first_of({"ansible_gcloud_zone", "zone"}),
+                  .project = renderer.first_of({"ansible_gcloud_project", "project"}),
+                  .direct = renderer.first_of({"iapssh_direct"}),
+                  .user = renderer.first_of({"ansible_ssh_user", "ansible_user"}),
+                  .port = renderer.first_of({"ansible_ssh_port", "ansible_port"}),
+                  .key_file = renderer.first_of({"ansible_ssh_private_key_file", "ansible_private_key_file"}),
+                  .vault = plain(json::at(variables, "iapssh_closed_vault"))};
     // gcp_compute puts its vars_prefix before every name.
     for (const auto& member : json::members(variables)) {
         const std::string_view key = member.key();
@@ -131,7 +131,7 @@ std::string without_non_numbers(std::string_view listing) {
 
 }  // namespace
 
-std::vector<Host> parse_hosts(const std::string& listing) {
+std::vector<HostVars> parse_hosts(const std::string& listing) {
     // Plugins may print before the listing does.
     const auto start = listing.starts_with('{') ? 0 : listing.find("\n{") + 1;
     const std::string_view text = std::string_view(listing).substr(start);
@@ -154,7 +154,7 @@ std::vector<Host> parse_hosts(const std::string& listing) {
         throw Error(sformat("the inventory has {} hosts, beyond the limit of {}", names.size(), max_hosts),
                     "Split it, or set iapssh's 'inventory' to a part of it");
     }
-    std::vector<Host> hosts;
+    std::vector<HostVars> hosts;
     hosts.reserve(names.size());
     for (const auto& name : names) hosts.push_back(read_host(name, json::at(hostvars, name)));
     return hosts;

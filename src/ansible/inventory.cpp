@@ -3,12 +3,10 @@
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/os/files.hpp"
-#include "iapssh/os/subprocess.hpp"
+#include "iapssh/os/store.hpp"
 
 namespace iapssh::ansible {
 namespace {
-
-constexpr Seconds time_limit{600};
 
 constexpr std::string_view open_vars_plugin =
 #include "open_vars_plugin.inc"
@@ -28,7 +26,7 @@ Words reader_of(const Inventory& inventory) {
     if (inventory.run) {
         const CommandLine& line = inventory.run->command_line;
         const std::string script = os::absolute_path(line.script, inventory.run->folder);
-        const std::string search_path = field(inventory.run->environment, "PATH");
+        const std::string search_path = value_of(inventory.run->environment, "PATH");
         if (line.script.empty()) {
             const auto python = contains(line.interpreter, "/")
                                     ? os::absolute_path(line.interpreter, inventory.run->folder)
@@ -145,23 +143,23 @@ std::string complaint_in(const std::string& err) {
 
 }  // namespace
 
-std::vector<Host> read_inventory(const Inventory& inventory, const std::string& scratch) {
+std::vector<HostVars> read_inventory(const Inventory& inventory, os::Runner& runner) {
+    const os::Scratch scratch;
     const Config& config = inventory.config;
     // Left in an untrusted folder, Ansible would read that folder's ansible.cfg and group_vars after all.
-    const os::RunOptions options{.timeout = time_limit,
-                                 .folder = inventory.run || config.folder_trusted ? config.folder : scratch,
+    const os::RunOptions options{.timeout = inventory_time_limit,
+                                 .folder = inventory.run || config.folder_trusted ? config.folder : scratch.folder(),
                                  .environment = config.environment};
-    std::vector<Host> hosts;
+    std::vector<HostVars> hosts;
     for (const auto& folder : playbook_folders(inventory)) {
         log::info("reading the inventory " + join(inventory.sources, ", "));
         os::Command command = listing_command(inventory, folder);
-        os::RunResult result = os::run(command, options);
+        os::RunResult result = runner.run(command, options);
         std::string closed;
-        const std::string complaint = lower(result.err);
-        if (result.status != 0 && (contains(complaint, "vault") || contains(complaint, "decrypt"))) {
+        if (result.status != 0) {
             log::info("reading it again without the vault files that cannot be opened");
-            closed = skip_closed_vaults(command, config, scratch);
-            result = os::run(command, options);
+            closed = skip_closed_vaults(command, config, scratch.folder());
+            result = runner.run(command, options);
         }
         if (result.status != 0) {
             throw Error("the inventory cannot be read: " + complaint_in(result.err),

@@ -8,15 +8,11 @@
 
 namespace iapssh {
 
-std::int64_t unix_nanoseconds() {
+std::int64_t Clock::unix_nanoseconds() const {
     return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-std::int64_t unix_seconds() {
-    return unix_nanoseconds() / 1'000'000'000;
-}
-
-void sleep_for(Milliseconds time) {
+void Clock::sleep(Milliseconds time) {
     std::this_thread::sleep_for(time);
 }
 

@@ -14,25 +14,14 @@ std::string sentence(const std::string& text) {
 
 }  // namespace
 
-bool may_pass(Fault fault) {
-    switch (fault) {
-        case Fault::vm_starting:
-        case Fault::api_denied:
-        case Fault::tunnel_denied:
-        case Fault::port_unreachable:
-        case Fault::turned_away:
-        case Fault::key_refused:
-        case Fault::conflict:
-        case Fault::network:
-            return true;
-        default:
-            return false;
-    }
+Error::Error(Failure failure) : failure_(std::move(failure)), message_(sentence(cause())) {
+    if (!remedy().empty()) message_ += " " + sentence(remedy());
 }
 
-Error::Error(std::string cause, std::string remedy, Fault fault)
-    : cause_(std::move(cause)), remedy_(std::move(remedy)), message_(sentence(cause_)), fault_(fault) {
-    if (!remedy_.empty()) message_ += " " + sentence(remedy_);
+Error Error::as(Fault fault) const {
+    Error error = *this;
+    error.failure_.fault = fault;
+    return error;
 }
 
 Error Error::about(const std::string& subject) const {

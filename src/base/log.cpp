@@ -1,13 +1,12 @@
 #define FMT_HEADER_ONLY
 #define SPDLOG_FMT_EXTERNAL 1
+#define SPDLOG_PREVENT_CHILD_FD
 #include "iapssh/base/log.hpp"
 
-#include <fcntl.h>
 #include <spdlog/logger.h>
+#include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
-
-#include <cstdio>
-#include <memory>
+#include <sys/stat.h>
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/text.hpp"
@@ -15,33 +14,43 @@
 namespace iapssh::log {
 namespace {
 
-spdlog::level::level_enum threshold = spdlog::level::warn;
-std::FILE* stream = stderr;
+constexpr const char* to_stderr = "stderr";
 
-// The logger is made per message: most calls log nothing, and should not pay for it.
+spdlog::logger& logger() {
+    static spdlog::logger shared = [] {
+        spdlog::logger made(to_stderr, std::make_shared<spdlog::sinks::stderr_sink_mt>());
+        made.set_pattern("iapssh: %l: %v");
+        made.set_level(spdlog::level::warn);
+        return made;
+    }();
+    return shared;
+}
+
 void write(spdlog::level::level_enum level, const std::string& message) {
-    if (level < threshold) return;
-    spdlog::logger logger("iapssh",
-                          std::make_shared<spdlog::sinks::stdout_sink_base<spdlog::details::console_mutex>>(stream));
-    logger.set_level(threshold);
-    logger.set_pattern(stream == stderr ? "iapssh: %l: %v" : "%Y-%m-%dT%H:%M:%S.%e [%P] %l: %v");
-    const std::string line = printable(message);
-    logger.log(level, spdlog::string_view_t(line));
+    if (logger().should_log(level)) logger().log(level, spdlog::string_view_t(printable(message)));
+}
+
+void log_to(const std::string& file) {
+    const mode_t mask = ::umask(077);
+    try {
+        logger() = spdlog::logger("file", std::make_shared<spdlog::sinks::basic_file_sink_mt>(file));
+    } catch (const spdlog::spdlog_ex& error) {
+        throw Error(std::string("cannot open the log_file: ") + error.what(), "");
+    }
+    ::umask(mask);
+    logger().set_pattern("%Y-%m-%dT%H:%M:%S.%e [%P] %l: %v");
+    logger().flush_on(spdlog::level::trace);  // an exec would lose what is buffered
 }
 
 }  // namespace
 
 void configure(const std::string& level, const std::string& file) {
-    threshold = spdlog::level::from_str(level);
+    const auto threshold = spdlog::level::from_str(level);
     if (threshold == spdlog::level::off && level != "off") {
-        threshold = spdlog::level::warn;
         throw Error("log_level cannot be '" + level + "'", "Use debug, info, warn, error or off", Fault::usage);
     }
-    if (file.empty()) return;
-    const int descriptor = ::open(file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    std::FILE* opened = descriptor < 0 ? nullptr : ::fdopen(descriptor, "a");
-    if (opened == nullptr) throw errno_error("open the log_file " + file);
-    stream = opened;
+    if (!file.empty()) log_to(file);
+    logger().set_level(threshold);
 }
 
 void debug(const std::string& message) {
@@ -57,7 +66,7 @@ void warn(const std::string& message) {
 }
 
 void record_error(const std::string& message) {
-    if (stream != stderr) write(spdlog::level::err, message);
+    if (logger().name() != to_stderr) write(spdlog::level::err, message);
 }
 
 }  // namespace iapssh::log

@@ -1,6 +1,8 @@
 #include "iapssh/base/text.hpp"
 
 #include <algorithm>
+#include <boost/uuid/name_generator_sha1.hpp>
+#include <boost/uuid/uuid_io.hpp>
 #include <cctype>
 #include <charconv>
 #include <numeric>
@@ -26,6 +28,26 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 }  // namespace
+
+std::string value_of(const Dictionary& dictionary, const std::string& name) {
+    const auto found = dictionary.find(name);
+    return found == dictionary.end() ? std::string() : found->second;
+}
+
+std::string first_set(const Words& candidates) {
+    for (const auto& candidate : candidates) {
+        if (!candidate.empty()) return candidate;
+    }
+    return {};
+}
+
+std::string digest(const Words& parts) {
+    // Boost's SHA-1 rather than OpenSSL's, whose first use costs more than the rest of a call.
+    std::string input;
+    for (const auto& part : parts) input += std::to_string(part.size()) + ":" + part;
+    const boost::uuids::name_generator_sha1 generate(boost::uuids::ns::url());
+    return replace_all(to_string(generate(input.data(), input.size())), "-", "").substr(0, 24);
+}
 
 std::string trim(std::string_view text) {
     const auto first = text.find_first_not_of(whitespace);

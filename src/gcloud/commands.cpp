@@ -1,21 +1,61 @@
 #include "iapssh/gcloud/commands.hpp"
 
-#include <algorithm>
-#include <thread>
-
-#include "gcloud/vm_json.hpp"
-#include "iapssh/gcloud/failure.hpp"
-#include "iapssh/os/store.hpp"
-#include "iapssh/os/subprocess.hpp"
+#include "iapssh/os/descriptor.hpp"
 
 namespace iapssh::gcloud {
 namespace {
 
-json::Value query_json(const Config& config, Words words) {
-    words.emplace_back("--format=json(selfLink,id,status,hostname,networkInterfaces)");
-    auto value = json::parse(query(config, words));
-    if (!value) throw Error("gcloud printed something other than JSON", "Check what 'gcloud' on PATH is");
-    return std::move(*value);
+using openssh::Call;
+using openssh::Options;
+
+os::Command compute_command(const Config& config, const std::string& verb, const gce::Vm& vm, const Words& operands) {
+    Words words = {"compute", verb};
+    append(words, operands);
+    append(words, {"--project=" + vm.project, "--zone=" + vm.zone});
+    append(words, config.flags().words({Reach::tunnel}));
+    return command(config, words);
+}
+
+std::string destination(const Call& call, const gce::Vm& vm) {
+    const std::string user = openssh::user_of(call);
+    return user.empty() ? vm.name : user + "@" + vm.name;
+}
+
+os::Command ssh_or_scp(const Config& config, const std::string& verb, const Call& call, const gce::Vm& vm,
+                       const Words& key_flags, const Words& operands) {
+    os::Command result = compute_command(config, verb, vm, operands);
+    result.argv.emplace_back("--tunnel-through-iap");
+    append(result.argv, key_flags);
+    append(result.argv, config.flags().words({verb == "ssh" ? Reach::ssh : Reach::scp}));
+    if (const auto checking = openssh::host_key_checking(call); checking != "accept-new") {
+        result.argv.push_back("--strict-host-key-checking=" + checking);
+    }
+    // Not after "--": gcloud's wait for a new key does not see the options there.
+    const std::string port = std::to_string(openssh::port_of(call).value_or(22));
+    if (port != "22") result.argv.push_back(verb == "ssh" ? "--ssh-flag=-p" + port : "--port=" + port);
+    return result;
+}
+
+// gcloud puts -t first, which would turn the caller's -tt into -t and give every command a terminal.
+Options undo_terminal(const Call& call) {
+    const std::string wanted = lower(openssh::first_value(call, "requesttty").value_or("auto"));
+    if (openssh::has_letter(call, "tT")) return {{'T'}};
+    if (wanted == "force") return {{'T'}, {'t'}, {'t'}};
+    const bool login = wanted == "auto" && call.operands.size() == 1 && os::is_terminal(0);
+    return login || parse_bool(wanted).value_or(false) ? Options{} : Options{{'T'}};
+}
+
+Words scp_operands(const Call& call, const gce::Vm& vm) {
+    Words operands = openssh::operands_for(call, destination(call, vm));
+    for (std::size_t index = 0; index < operands.size(); ++index) {
+        std::string& operand = operands[index];
+        // gcloud would take these local names for a flag or for a host.
+        const bool local = !openssh::parse_operand(call.tool, call.operands[index]);
+        if (local && !operand.starts_with('/') && (operand.starts_with('-') || contains(operand, ":"))) {
+            operand.insert(0, "./");
+        }
+    }
+    return operands;
 }
 
 }  // namespace
@@ -27,47 +67,39 @@ os::Command command(const Config& config, const Words& words) {
     return result;
 }
 
-os::Command compute_command(const Config& config, const std::string& verb, const Instance& vm, const Words& operands) {
-    Words words = {"compute", verb};
-    append(words, operands);
-    append(words, {"--project=" + vm.project, "--zone=" + vm.zone});
-    append(words, config.flags().words({Reach::tunnel}));
-    return command(config, words);
+os::Command unattended(os::Command command) {
+    append(command.argv, {"--quiet", "--user-output-enabled", "--no-log-http", "--verbosity=error"});
+    command.variables["CLOUDSDK_CORE_SHOW_STRUCTURED_LOGS"] = "always";
+    return command;
 }
 
-void make_readable(os::Command& command, const std::string& verbosity) {
-    append(command.argv, {"--quiet", "--user-output-enabled", "--no-log-http", "--verbosity=" + verbosity});
-    command.variables["CLOUDSDK_CORE_SHOW_STRUCTURED_LOGS"] = "never";
+os::Command tunnel_command(const Config& config, const gce::Vm& vm, int port) {
+    return unattended(
+        compute_command(config, "start-iap-tunnel", vm, {vm.name, std::to_string(port), "--listen-on-stdin"}));
 }
 
-os::Lock wait_for_start_slot() {
-    return os::Store("locks").lock_one_of("gcloud", std::clamp(2 * std::thread::hardware_concurrency(), 4U, 16U));
+os::Command login_command(const Config& config, const Call& call, const gce::Vm& vm, const Words& key_flags) {
+    return unattended(ssh_or_scp(config, "ssh", call, vm, key_flags, {destination(call, vm)}));
 }
 
-std::string query(const Config& config, const Words& words) {
-    os::Command asking = command(config, words);
-    make_readable(asking, "warning");
-    // gcloud copies what it prints into its log file, and that can be a token.
-    asking.variables["CLOUDSDK_CORE_DISABLE_FILE_LOGGING"] = "true";
-    const os::Lock slot = wait_for_start_slot();
-    os::RunResult result = os::run(asking);
-    // A list that is partly denied is printed with a warning and status 0.
-    if (result.status != 0 || contains(result.err, "Some requests did not succeed")) {
-        throw classify_gcloud(result.err, config);
+os::Command session_command(const Config& config, const Call& call, const gce::Vm& vm, const Words& key_flags,
+                            const Options& options, bool quiet) {
+    const bool copies = call.tool == openssh::Tool::scp;
+    os::Command result = ssh_or_scp(config, copies ? "scp" : "ssh", call, vm, key_flags,
+                                    copies ? scp_operands(call, vm) : Words{destination(call, vm)});
+    result.argv.emplace_back("--verbosity=error");  // no notice about NumPy
+    if (quiet) append(result.argv, {"--quiet", "--no-user-output-enabled"});
+    for (const auto& flag : config.flags().words({Reach::display})) {
+        if (!has_word(result.argv, flag)) result.argv.push_back(flag);
     }
-    return std::move(result.out);
-}
-
-std::vector<Vm> list_vms(const Config& config, const std::string& project) {
-    const json::Value list = query_json(config, {"compute", "instances", "list", "--project=" + project});
-    std::vector<Vm> vms;
-    for (const auto& resource : json::items(list)) vms.push_back(read_vm(resource));
-    return vms;
-}
-
-Vm describe_vm(const Config& config, const Instance& vm) {
-    return read_vm(query_json(
-        config, {"compute", "instances", "describe", vm.name, "--project=" + vm.project, "--zone=" + vm.zone}));
+    if (copies) {
+        for (const auto& word : openssh::render(options)) result.argv.push_back("--scp-flag=" + word);
+        return result;
+    }
+    result.argv.emplace_back("--");
+    append(result.argv, openssh::render({call.tool, undo_terminal(call) + options,
+                                         Words(call.operands.begin() + 1, call.operands.end())}));
+    return result;
 }
 
 }  // namespace iapssh::gcloud

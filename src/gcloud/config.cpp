@@ -2,17 +2,21 @@
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/ini.hpp"
+#include "iapssh/gce/vm.hpp"
 #include "iapssh/os/command.hpp"
 #include "iapssh/os/files.hpp"
 
 namespace iapssh::gcloud {
 namespace {
 
-std::string first_set(const Words& candidates) {
-    for (const auto& candidate : candidates) {
-        if (!candidate.empty()) return candidate;
+std::string network_obstacle(const Config& config) {
+    if (parse_bool(config.get("context_aware/use_client_certificate")).value_or(false)) return "mTLS";
+    if (const auto universe = config.get("core/universe_domain"); !universe.empty() && universe != "googleapis.com") {
+        return "the universe " + universe;
     }
-    return {};
+    const std::string type = config.get("proxy/type");
+    const std::string unusable = first_set({type == "http" ? "" : type, net::unusable_proxy_scheme()});
+    return unusable.empty() ? "" : "a proxy of type " + unusable;
 }
 
 }  // namespace
@@ -44,15 +48,11 @@ std::string Config::get(const std::string& property) const {
     }
     // A variable that is set but empty switches the property off.
     const char* variable = std::getenv(("CLOUDSDK_" + upper(replace_all(property, "/", "_"))).c_str());
-    return variable != nullptr ? variable : field(from_files_, property);
+    return variable != nullptr ? variable : value_of(from_files_, property);
 }
 
 std::string Config::principal() const {
     return first_set({trim(after_last(get("auth/impersonate_service_account"), ',')), get("core/account")});
-}
-
-std::string Config::who() const {
-    return first_set({principal(), "the active gcloud account"});
 }
 
 std::string Config::identity() const {
@@ -75,6 +75,23 @@ std::string Config::login_stamp() const {
 std::string Config::key_file() const {
     const std::string path = first_set({flags_.value("ssh-key-file"), "~/.ssh/google_compute_engine"});
     return os::absolute_path(path.starts_with("~/") ? os::home_folder() + path.substr(1) : path, os::current_folder());
+}
+
+gce::Endpoints Config::endpoints() const {
+    gce::Endpoints endpoints{.route = {.ca_file = get("core/custom_ca_certs_file")},
+                             .relay = flags_.value("iap-tunnel-url-override"),
+                             .request_reason = get("core/request_reason"),
+                             .obstacle = network_obstacle(*this)};
+    if (const auto address = get("proxy/address"); !address.empty()) {
+        const std::string user = get("proxy/username");
+        endpoints.route.proxy = {address, get("proxy/port"), user.empty() ? "" : user + ":" + get("proxy/password")};
+    }
+    for (const std::string api : {"compute", "oslogin", "iap", "iam", "cloudresourcemanager"}) {
+        endpoints.overrides[api] = get("api_endpoint_overrides/" + api);
+    }
+    // gcloud's own values for this property are in upper case.
+    if (const auto project = get("billing/quota_project"); gce::is_project(project)) endpoints.quota_project = project;
+    return endpoints;
 }
 
 std::string known_hosts_file() {

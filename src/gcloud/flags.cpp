@@ -4,7 +4,7 @@
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
-#include "iapssh/gcloud/instance.hpp"
+#include "iapssh/gce/vm.hpp"
 
 namespace iapssh::gcloud {
 namespace {
@@ -33,8 +33,8 @@ void check(const Flag& flag) {
         refuse("would bypass IAP or change what is run where", "Remove it; hosts outside IAP belong in 'direct'");
     }
     const std::string value = flag.value.value_or("");
-    if (flag.name == "zone" && !is_zone(value)) refuse("is not a zone", "Write it like europe-west1-b");
-    if (flag.name == "project" && !is_project(value)) refuse("is not a project id", "Write it like shop-prod");
+    if (flag.name == "zone" && !gce::is_zone(value)) refuse("is not a zone", "Write it like europe-west1-b");
+    if (flag.name == "project" && !gce::is_project(value)) refuse("is not a project id", "Write it like shop-prod");
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "iapssh/base/error.hpp"
+
 namespace iapssh::openssh {
 namespace {
 
@@ -36,6 +38,11 @@ std::optional<Keyword> meaning(Tool tool, const Option& option) {
     if (option.letter == 'a') return Keyword{"forwardagent", "no"};
     if (option.letter == 'X' || option.letter == 'Y') return Keyword{"forwardx11", "yes"};
     return std::nullopt;
+}
+
+Remote first_remote(const Call& call) {
+    const auto remotes = remotes_of(call);
+    return remotes.empty() ? Remote{} : remotes.front();
 }
 
 std::string first_argument(std::string_view text) {
@@ -72,58 +79,92 @@ Option keyword(const std::string& name, const std::string& value) {
     return {'o', name + "=" + value};
 }
 
-Words all_values(const Invocation& invocation, std::string_view name) {
+Options operator+(Options first, const Options& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+Words all_values(const Call& call, std::string_view name) {
     Words values;
-    for (const auto& option : invocation.options) {
-        const auto found = meaning(invocation.tool, option);
+    for (const auto& option : call.options) {
+        const auto found = meaning(call.tool, option);
         if (found && found->name == name) values.push_back(found->value);
     }
     return values;
 }
 
-std::optional<std::string> first_value(const Invocation& invocation, std::string_view name) {
-    const Words values = all_values(invocation, name);
+std::optional<std::string> first_value(const Call& call, std::string_view name) {
+    const Words values = all_values(call, name);
     if (values.empty()) return std::nullopt;
     return values.front();
 }
 
-bool has_letter(const Invocation& invocation, std::string_view letters) {
-    return std::any_of(invocation.options.begin(), invocation.options.end(),
+bool has_letter(const Call& call, std::string_view letters) {
+    return std::any_of(call.options.begin(), call.options.end(),
                        [&](const Option& option) { return is_one_of(option.letter, letters); });
 }
 
-std::string user_of(const Invocation& invocation, const Remote& remote) {
-    return first_value(invocation, "user").value_or(remote.user);
+std::string host_of(const Call& call) {
+    return first_remote(call).host;
 }
 
-std::optional<int> port_of(const Invocation& invocation, const Remote& remote) {
-    const auto given = first_value(invocation, "port");
-    if (!given && remote.port.empty()) return std::nullopt;
-    return require_port(given.value_or(remote.port));
+std::string user_of(const Call& call) {
+    return first_value(call, "user").value_or(first_remote(call).user);
 }
 
-bool needs_own_connection(const Invocation& invocation) {
-    if (invocation.tool != Tool::ssh) return false;
-    const bool has_command = invocation.operands.size() > 1 || first_value(invocation, "remotecommand");
-    return !has_command || has_letter(invocation, "DfLNRWw") ||
+std::optional<int> port_of(const Call& call) {
+    const auto given = first_value(call, "port");
+    const std::string in_operand = first_remote(call).port;
+    if (!given && in_operand.empty()) return std::nullopt;
+    return require_port(given.value_or(in_operand));
+}
+
+std::optional<std::string> control_operation(const Call& call) {
+    const auto found = std::find_if(call.options.begin(), call.options.end(),
+                                    [](const Option& option) { return option.letter == 'O'; });
+    return call.tool == Tool::ssh && found != call.options.end() ? found->value : std::nullopt;
+}
+
+std::string host_key_checking(const Call& call) {
+    const std::string value = first_value(call, "stricthostkeychecking").value_or("");
+    if (value.empty() || lower(value) == "accept-new") return "accept-new";
+    // A shared connection has nobody to ask.
+    if (lower(value) == "ask") return "yes";
+    if (const auto strict = parse_bool(value)) return *strict ? "yes" : "no";
+    throw Error("StrictHostKeyChecking cannot be '" + value + "'", "Use yes, no or accept-new", Fault::usage);
+}
+
+std::optional<Seconds> time_value(const Call& call, const std::string& name) {
+    const auto text = first_value(call, lower(name));
+    if (!text || *text == "none") return std::nullopt;
+    if (const auto time = parse_duration(*text)) return time;
+    // ControlPersist=yes is for ever. Without persistence a master still has to outlast its first call's start.
+    if (const auto yes = parse_bool(*text); yes && name == "ControlPersist") return Seconds(*yes ? 0 : 1);
+    throw Error(name + " cannot be '" + *text + "'", "Use seconds, or a time such as 10m", Fault::usage);
+}
+
+bool needs_own_connection(const Call& call) {
+    if (call.tool != Tool::ssh) return false;
+    const bool has_command = call.operands.size() > 1 || first_value(call, "remotecommand");
+    return !has_command || has_letter(call, "DfLNRWw") ||
            std::any_of(forward_keywords.begin(), forward_keywords.end(),
-                       [&](std::string_view name) { return first_value(invocation, name).has_value(); });
+                       [&](std::string_view name) { return first_value(call, name).has_value(); });
 }
 
-Options session_options(const Invocation& invocation) {
-    Options options = invocation.options;
+Options session_options(const Call& call) {
+    Options options = call.options;
     std::erase_if(options, [&](const Option& option) {
-        const auto found = meaning(invocation.tool, option);
+        const auto found = meaning(call.tool, option);
         return is_one_of(option.letter, "JMS") || (found && is_among(found->name, route_keywords));
     });
     return options;
 }
 
-Options transport_options(const Invocation& invocation) {
-    Options options = session_options(invocation);
+Options transport_options(const Call& call) {
+    Options options = session_options(call);
     std::erase_if(options, [&](const Option& option) {
         if (option.letter != 'o') {
-            return !is_one_of(option.letter, invocation.tool == Tool::ssh ? "AaCcFIiKkmXxY" : "ACcFi");
+            return !is_one_of(option.letter, call.tool == Tool::ssh ? "AaCcFIiKkmXxY" : "ACcFi");
         }
         const std::string name = parse_keyword(option.value.value_or("")).name;
         return is_among(name, forward_keywords) || is_among(name, session_keywords);

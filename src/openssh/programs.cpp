@@ -9,9 +9,9 @@ std::string program(const std::string& name) {
     throw Error("OpenSSH's " + name + " is not on PATH", "Install the OpenSSH client (Debian: openssh-client)");
 }
 
-os::Command command_for(const Invocation& invocation) {
-    os::Command command{{program(name_of(invocation.tool))}};
-    append(command.argv, render(invocation));
+os::Command command_for(const Call& call) {
+    os::Command command{{program(name_of(call.tool))}};
+    append(command.argv, render(call));
     return command;
 }
 

@@ -66,10 +66,10 @@ std::size_t host_colon(const std::string& word) {
 }
 
 // Only scp has hosts beyond its first operand.
-std::optional<Remote> remote_at(const Invocation& invocation, std::size_t index) {
-    if (index > 0 && invocation.tool != Tool::scp) return std::nullopt;
-    if (invocation.tool == Tool::ssh) return Remote{.host = invocation.operands[index]};
-    return parse_operand(invocation.tool, invocation.operands[index]);
+std::optional<Remote> remote_at(const Call& call, std::size_t index) {
+    if (index > 0 && call.tool != Tool::scp) return std::nullopt;
+    if (call.tool == Tool::ssh) return Remote{.host = call.operands[index]};
+    return parse_operand(call.tool, call.operands[index]);
 }
 
 }  // namespace
@@ -91,18 +91,18 @@ std::optional<Remote> parse_operand(Tool tool, const std::string& word) {
     return remote;
 }
 
-std::vector<Remote> remotes_of(const Invocation& invocation) {
+std::vector<Remote> remotes_of(const Call& call) {
     std::vector<Remote> remotes;
-    for (std::size_t index = 0; index < invocation.operands.size(); ++index) {
-        if (auto remote = remote_at(invocation, index)) remotes.push_back(std::move(*remote));
+    for (std::size_t index = 0; index < call.operands.size(); ++index) {
+        if (auto remote = remote_at(call, index)) remotes.push_back(std::move(*remote));
     }
     return remotes;
 }
 
-Words operands_for(const Invocation& invocation, const std::string& destination) {
-    Words operands = invocation.operands;
+Words operands_for(const Call& call, const std::string& destination) {
+    Words operands = call.operands;
     for (std::size_t index = 0; index < operands.size(); ++index) {
-        if (const auto remote = remote_at(invocation, index)) {
+        if (const auto remote = remote_at(call, index)) {
             operands[index] = destination + (remote->path ? ":" + *remote->path : "");
         }
     }

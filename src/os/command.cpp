@@ -16,8 +16,7 @@ constexpr const char* exec_marker = "IAPSSH_INTERNAL_EXEC";
 
 bool leads_back_here(const std::string& name, const std::string& path, const FileInfo& info) {
     if (name != "ssh" && name != "scp" && name != "sftp") return false;
-    const auto self = file_info("/proc/self/exe");
-    if (self && self->identity == info.identity) return true;
+    if (own_executable_identity() == info.identity) return true;
     const std::string start = read_start(path, 4096).value_or("");
     return start.starts_with("#!") && (contains(start, "iapssh") || contains(start, "iap" + name));
 }

@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+
+#include "iapssh/base/error.hpp"
 
 namespace iapssh::os {
 
@@ -13,20 +16,27 @@ void Descriptor::close() {
     if (number_ >= 0) ::close(std::exchange(number_, -1));
 }
 
-std::string_view read_some(int descriptor, std::span<char> buffer) {
-    for (;;) {
-        const auto count = ::read(descriptor, buffer.data(), buffer.size());
-        if (count >= 0) return {buffer.data(), static_cast<std::size_t>(count)};
-        if (errno != EINTR) return {};
-    }
+Descriptor close_on_exec(int number) {
+    if (number >= 0) ::fcntl(number, F_SETFD, FD_CLOEXEC);
+    return Descriptor(number);
 }
 
-bool await_input(int input, int socket) {
-    std::array<pollfd, 2> watched = {{{input, POLLIN, 0}, {socket, 0, 0}}};
-    while (::poll(watched.data(), watched.size(), -1) < 0) {
-        if (errno != EINTR) return false;
-    }
-    return watched[1].revents == 0;
+Pipe make_pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe(ends.data()) != 0) throw errno_error("make a pipe");
+    return {close_on_exec(ends[0]), close_on_exec(ends[1])};
+}
+
+std::size_t unread_bytes(int pipe) {
+    int count = 0;
+    return ::ioctl(pipe, FIONREAD, &count) == 0 ? static_cast<std::size_t>(count) : 0;
+}
+
+std::string drain(int pipe) {
+    std::string bytes(unread_bytes(pipe), '\0');
+    const auto count = bytes.empty() ? 0 : ::read(pipe, bytes.data(), bytes.size());
+    bytes.resize(count > 0 ? static_cast<std::size_t>(count) : 0);
+    return bytes;
 }
 
 bool has_hung_up(int descriptor) {

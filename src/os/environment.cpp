@@ -56,12 +56,6 @@ Environment parse_environment(const Words& assignments) {
     return result;
 }
 
-Words assignments(const Environment& environment) {
-    Words words;
-    for (const auto& [name, value] : environment) words.push_back(name + "=" + value);
-    return words;
-}
-
 Environment environment() {
     Words words;
     for (char** entry = environ; *entry != nullptr; ++entry) words.emplace_back(*entry);
@@ -73,8 +67,10 @@ std::string env(const std::string& name) {
     return value == nullptr ? "" : value;
 }
 
-void unset_env(const std::string& name) {
+std::string take_env(const std::string& name) {
+    std::string value = env(name);
     ::unsetenv(name.c_str());
+    return value;
 }
 
 std::string home_folder() {

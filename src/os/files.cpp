@@ -7,11 +7,12 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <filesystem>
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
-#include "iapssh/os/descriptor.hpp"
+#include "iapssh/os/system.hpp"
 
 namespace iapssh::os {
 
@@ -25,7 +26,7 @@ std::optional<FileInfo> file_info(const std::string& path) {
                     .mine = status.st_uid == ::geteuid(),
                     .permissions = status.st_mode & 07777U,
                     .size = status.st_size,
-                    .modified = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+                    .modified = modified_time(status),
                     .identity = std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino)};
 }
 
@@ -104,7 +105,7 @@ std::optional<std::string> read_file(const std::string& path) {
 
 void write_atomically(const std::string& path, std::string_view content, unsigned permissions, Keep keep) {
     std::string temporary = path + ".XXXXXX";
-    const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
+    const Descriptor file = close_on_exec(::mkstemp(temporary.data()));
     if (!file) throw errno_error("write " + path);
     // A file that root rewrites stays its owner's.
     struct stat old {};
@@ -134,11 +135,22 @@ void make_link(const std::string& target, const std::string& path) {
     if (::symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST) throw errno_error("make the link " + path);
 }
 
-void replace_with_hard_link(const std::string& target, const std::string& path) {
-    const std::string temporary = target + "~";
-    ::unlink(temporary.c_str());
-    if (::link(target.c_str(), temporary.c_str()) == 0) return rename_path(temporary, path);
-    if (errno != ENOENT) throw errno_error("link to " + target);
+void touch(const std::string& path, std::int64_t time) {
+    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    const timespec when{time / 1'000'000'000, time % 1'000'000'000};
+    ::futimens(file.get(), std::array{when, when}.data());
+}
+
+Descriptor make_fifo(const std::string& path) {
+    Descriptor fifo(::mkfifo(path.c_str(), 0600) == 0 ? ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1);
+    if (!fifo) throw errno_error("make " + path);
+    return fifo;
+}
+
+void offer_to(const std::string& path, std::string_view content) {
+    std::signal(SIGPIPE, SIG_IGN);
+    const Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    write_all(file.get(), content);
 }
 
 void rename_path(const std::string& from, const std::string& to) {

@@ -1,6 +1,7 @@
 #include "iapssh/os/sockets.hpp"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -21,7 +22,8 @@ int try_connect(const std::string& path, int type) {
     address.sun_family = AF_UNIX;
     if (path.size() >= sizeof address.sun_path) return ENAMETOOLONG;
     path.copy(address.sun_path, path.size());
-    const Descriptor socket(::socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    const Descriptor socket = close_on_exec(::socket(AF_UNIX, type, 0));
+    ::fcntl(socket.get(), F_SETFL, O_NONBLOCK);
     return ::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ? 0 : errno;
 }
 
@@ -37,20 +39,6 @@ bool socket_is_live(const std::string& path) {
     return try_connect(path, SOCK_DGRAM) == EPROTOTYPE;
 }
 
-std::pair<Descriptor, Descriptor> socket_pair() {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw errno_error("make a socket pair");
-    return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
-void end_output(int socket) {
-    ::shutdown(socket, SHUT_WR);
-}
-
-void end_both_ways(int socket) {
-    ::shutdown(socket, SHUT_RDWR);
-}
-
 std::string canonical_address(const std::string& text) {
     for (const int family : {AF_INET, AF_INET6}) {
         in6_addr bytes{};
@@ -63,7 +51,7 @@ std::string canonical_address(const std::string& text) {
 }
 
 Listener listen_on_loopback(int port) {
-    Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    Descriptor socket = close_on_exec(::socket(AF_INET, SOCK_STREAM, 0));
     const int on = 1;
     ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
@@ -83,7 +71,7 @@ Listener listen_on_loopback(int port) {
 
 Descriptor accept_client(const Listener& listener) {
     for (;;) {
-        Descriptor client(::accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
+        Descriptor client = close_on_exec(::accept(listener.socket.get(), nullptr, nullptr));
         if (client) return client;
         if (errno != EINTR && errno != ECONNABORTED) throw errno_error("accept a connection");
     }

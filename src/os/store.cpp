@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 
 #include "iapssh/base/error.hpp"
+#include "iapssh/base/log.hpp"
 #include "iapssh/os/environment.hpp"
 #include "iapssh/os/files.hpp"
 
@@ -25,7 +27,7 @@ bool can_hold_sockets(const std::string& base) {
 bool is_older(const std::string& path, Seconds age) {
     const auto info = file_info(path);
     // A time in the future means that the clock was set back.
-    return !info || std::abs(unix_seconds() - info->modified / 1'000'000'000) >= age.count();
+    return !info || std::abs(Clock().unix_seconds() - info->modified / 1'000'000'000) >= age.count();
 }
 
 }  // namespace
@@ -45,71 +47,53 @@ std::string state_folder() {
     return folder;
 }
 
-Record error_to_record(const Error& error) {
-    return {{"cause", error.cause()},
-            {"remedy", error.remedy()},
-            {"fault", std::to_string(static_cast<int>(error.fault()))},
-            {"at", std::to_string(unix_nanoseconds())}};
-}
-
-Error error_from_record(const Record& record) {
-    return {field(record, "cause"), field(record, "remedy"), static_cast<Fault>(number_field(record, "fault"))};
-}
-
 Store::Store(const std::string& name, std::optional<Seconds> lifetime)
     : folder_(state_folder() + "/" + name), lifetime_(lifetime) {}
 
-bool Store::is_current(const std::string& name) const {
-    return !lifetime_ || !is_older(path(name), *lifetime_);
+bool Store::has(const std::string& name) const {
+    return lifetime_ ? !is_older(path(name), *lifetime_) : exists(path(name));
 }
 
-std::optional<Record> Store::get(const std::string& name) const {
-    const auto content = read_start(path(name), max_small_file);
-    if (!content || !is_current(name)) return std::nullopt;
-    auto records = decode_records(*content);
-    if (!records || records->size() != 1) return std::nullopt;
-    return std::move(records->front());
+std::string Store::get(const std::string& name) const {
+    return has(name) ? read_start(path(name), max_small_file).value_or("") : "";
 }
 
-void Store::put(const std::string& name, const Record& record) const {
+void Store::put(const std::string& name, std::string_view content) const {
     make_folders(folder_);
-    write_atomically(path(name), encode_records({record}));
+    try {
+        write_atomically(path(name), content);
+    } catch (const Error&) {
+        // A sweep may have taken the folder just now. It leaves a new one alone.
+        make_folders(folder_);
+        write_atomically(path(name), content);
+    }
+}
+
+void Store::try_put(const std::string& name, std::string_view content) const {
+    try {
+        put(name, content);
+    } catch (const Error& error) {
+        log::info(error.what());
+    }
 }
 
 void Store::erase(const std::string& name) const {
     remove_path(path(name));
 }
 
-Lock Store::lock(const std::string& name) const {
-    return lock_one_of(name, 1);
-}
-
-Lock Store::lock_one_of(const std::string& name, unsigned count) const {
-    make_folders(folder_);
-    return os::lock_one_of(path(name) + ".lock", count);
-}
-
-void Store::do_once(const std::string& name, const std::function<bool()>& done,
-                    const std::function<void()>& work) const {
-    const auto asked = unix_nanoseconds();
-    const Lock held = lock(name);
-    if (done()) return;
-    if (const auto failure = get(name + ".failed")) {
-        const auto failed = number_field(*failure, "at");
-        if (failed > asked && failed <= unix_nanoseconds()) throw error_from_record(*failure);
-    }
-    try {
-        work();
-    } catch (const Error& error) {
-        put(name + ".failed", error_to_record(error));
-        throw;
-    }
-}
-
 Words Store::older_than(Seconds age) const {
     Words names = list_folder(folder_);
     std::erase_if(names, [&](const std::string& name) { return !is_older(path(name), age); });
     return names;
+}
+
+Scratch::Scratch() : folder_(Store("scratch").path(std::to_string(::getpid()) + "-XXXXXX")) {
+    make_folders(parent_folder(folder_));
+    if (::mkdtemp(folder_.data()) == nullptr) throw errno_error("make a folder in " + parent_folder(folder_));
+}
+
+Scratch::~Scratch() {
+    remove_path(folder_);
 }
 
 }  // namespace iapssh::os

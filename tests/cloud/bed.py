@@ -15,13 +15,14 @@ from pathlib import Path
 
 from .certificates import service_account_key
 from .server import GOOGLE_HOSTS, Emulator
-from .world import Profile, World
+from .world import POOL, Profile, World
 
 SOURCE = Path(__file__).resolve().parents[2]
 # Where scripts/lib/setup.sh puts what comes from conda-forge.
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "iapssh-tools"
 PROGRAMS = Path(os.environ.get("BED_PROGRAMS") or SOURCE / "build/release").resolve()
 GCLOUD = os.environ.get("BED_GCLOUD") or shutil.which("gcloud") or str(TOOLS / "gcloud/bin/gcloud")
+NEW_GCLOUD = TOOLS / "gcloud/bin/gcloud"  # certificates need a recent one
 ANSIBLE = {"2.14": Path("/usr/bin"), "2.20": TOOLS / "ansible/bin"}
 
 USER = "ada"
@@ -93,7 +94,7 @@ class Bed:
         self.properties = {}
         self.write(self.home / ".config/gcloud/active_config", "default")
         self.configure({"core/account": ACCOUNT, "auth/access_token_file": self.token_file})
-        self.script(self.bin / "gcloud", f'echo "$*" >> {self.root}/gcloud.log\nexec {shlex.quote(GCLOUD)} "$@"')
+        self.use_gcloud(GCLOUD)
 
     def __enter__(self):
         return self
@@ -123,6 +124,10 @@ class Bed:
         path = self.write(name, "#!/bin/sh\n" + textwrap.dedent(body) + "\n")
         path.chmod(0o755)
         return path
+
+    def use_gcloud(self, path):
+        self.gcloud = path
+        self.script(self.bin / "gcloud", f'echo "$*" >> {self.root}/gcloud.log\nexec {shlex.quote(str(path))} "$@"')
 
     def configure(self, properties, name="default"):
         """Sets gcloud properties; None removes one."""
@@ -167,6 +172,19 @@ class Bed:
         """Replaces the token file with a login that real gcloud keeps and refreshes."""
         self.configure({"auth/access_token_file": None, "core/account": account})
         self.run(GCLOUD, "auth", "activate-refresh-token", account, "refresh:" + account)
+
+    def federated_file(self, subject="pat", **more):
+        """The credential file of a workforce identity."""
+        return self.write(self.root / f"{subject}.json", json.dumps({
+            "type": "external_account", "audience": f"//{POOL}/providers/idp",
+            "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
+            "token_url": "https://sts.googleapis.com/v1/token", "workforce_pool_user_project": "1",
+            "token_info_url": "https://sts.googleapis.com/v1/introspect",
+            "credential_source": {"file": str(self.write(self.root / "subject", subject))}, **more}))
+
+    def log_in_federated(self):
+        self.configure({"auth/access_token_file": None, "core/account": None})
+        self.run(self.gcloud, "auth", "login", "--cred-file", self.federated_file())
 
     # Processes
 

@@ -37,6 +37,7 @@ class Guest:
         self.world, self.vm, self.folder, self.tools = world, vm, folder, tools
         self.sshd = None
         self.port = None
+        self.certified = set()
         self.starting = asyncio.Lock()
         self.make_folder(folder)
         self.make_folder(folder / "keys")
@@ -64,6 +65,17 @@ class Guest:
         self.host_key = key.with_suffix(".pub").read_text()
         self.stop()
 
+    def sign(self, public_key, users):
+        """An OS Login certificate, from an authority that only this VM trusts."""
+        authority = self.folder / "authority"
+        if not authority.exists():
+            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", authority], check=True)
+        self.write("signed.pub", public_key)
+        subprocess.run(["ssh-keygen", "-q", "-s", authority, "-I", "oslogin", "-n", ",".join(users), "-V", "-1m:+5m",
+                        self.folder / "signed.pub"], check=True)
+        self.certified.update(users)
+        return (self.folder / "signed-cert.pub").read_text()
+
     def home(self, user):
         return self.folder / "home" / user
 
@@ -85,7 +97,7 @@ class Guest:
                 if world.key_arrived(where, line) and unexpired(line)]
 
     def apply_keys(self):
-        users = {}
+        users = {user: [] for user in self.certified}
         for user, key in [] if self.vm.refuses_keys else self.accounts():
             users.setdefault(user, []).append(key)
         for user, keys in users.items():
@@ -116,6 +128,7 @@ class Guest:
             HostKey {self.folder}/host_key
             PidFile {pid_file}
             AuthorizedKeysFile {self.folder}/keys/%u
+            TrustedUserCAKeys {self.folder}/authority.pub
             StrictModes no
             UsePAM no
             PasswordAuthentication no

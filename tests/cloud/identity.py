@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 import time
+from urllib.parse import unquote
 
 from aiohttp import web
 
 from .api import ApiError, admit, meets_conflict, principal_of
-from .world import Profile
+from .world import POOL, Profile
 
 routes = web.RouteTableDef()
 
@@ -30,6 +31,23 @@ async def token(request):
                               "expires_in": world.faults.token_lifetime, "id_token": "e30.e30.e30"})
 
 
+@routes.post("/v1/token")
+async def exchange(request):
+    """A subject token is the subject's name."""
+    world = request.app["world"]
+    form = await request.post()
+    world.counts["sts"] += 1
+    return web.json_response({"access_token": world.issue_token(f"principal://{POOL}/subject/{form['subject_token']}"),
+                              "issued_token_type": "urn:ietf:params:oauth:token-type:access_token",
+                              "token_type": "Bearer", "expires_in": world.faults.token_lifetime})
+
+
+@routes.post("/v1/introspect")
+async def introspect(request):
+    principal = request.app["world"].tokens.get((await request.post())["token"])
+    return web.json_response({"active": bool(principal), "username": principal})
+
+
 @routes.post("/v1/projects/-/serviceAccounts/{account}:generateAccessToken")
 async def impersonate(request):
     world = admit(request, "impersonate")
@@ -45,7 +63,7 @@ async def id_token(request):
 
 
 def posix_name(principal):
-    return re.sub(r"\W", "_", principal)[:32]
+    return re.sub(r"\W", "_", principal.split("/")[-1])[:32]
 
 
 def fingerprint(key):
@@ -53,9 +71,9 @@ def fingerprint(key):
 
 
 def profile_of(request):
-    if request.match_info["user"] != principal_of(request):
+    if unquote(request.match_info["user"]) != principal_of(request):
         raise ApiError(403, "End user credentials must match the user specified in the request.")
-    return request.app["world"].profiles.setdefault(request.match_info["user"], Profile())
+    return request.app["world"].profiles.setdefault(principal_of(request), Profile())
 
 
 def profile_json(profile):
@@ -95,6 +113,26 @@ async def import_key(request):
 async def patch_key(request):
     await write_key(request, "oslogin.patch")
     return web.json_response({})
+
+
+@routes.post("/v1/users/{user}/projects/{project}")
+async def provision_account(request):
+    admit(request, "oslogin.provision")
+    profile = profile_of(request)
+    profile.users = profile.users or [posix_name(principal_of(request))]
+    return web.json_response(profile_json(profile)["posixAccounts"][0])
+
+
+@routes.post("/v1/projects/{project}/locations/{region}:signSshPublicKey")
+async def sign_key(request):
+    body = await request.json()
+    world = admit(request, None, "compute.instances.osLogin", body["computeInstance"])
+    users = world.profiles.get(principal_of(request), Profile()).users
+    if not users:
+        raise ApiError(404, "No POSIX account was found.")
+    [vm] = [vm for vm in world.vms if body["computeInstance"] == f"projects/{vm.project}/zones/{vm.zone}/instances/{vm.id}"]
+    world.counts["oslogin.sign"] += 1
+    return web.json_response({"signedSshPublicKey": request.app["guests"].of(vm).sign(body["sshPublicKey"], users)})
 
 
 @routes.post("/v1/projects/{resource:.*}:testIamPermissions")

@@ -18,7 +18,7 @@ from .certificates import Authority
 from .guest import Guests
 
 GOOGLE_HOSTS = ["tunnel.cloudproxy.app"] + [f"{api}.googleapis.com" for api in (
-    "compute", "www", "oslogin", "oauth2", "iamcredentials", "iam", "iap", "cloudresourcemanager")]
+    "compute", "www", "oslogin", "oauth2", "iamcredentials", "iam", "iap", "cloudresourcemanager", "sts")]
 REBOOT_SECONDS = 4
 
 # Clients that vanish are what many tests are about.
@@ -87,6 +87,8 @@ class Emulator:
         return listener.getsockname()[1]
 
     async def serve(self, client, tls):
+        while self.world.faults.silent:
+            await asyncio.sleep(0.2)
         try:
             await self.loop.connect_accepted_socket(self.runner.server, client, ssl=tls)
         except OSError:

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 COMPUTE = "https://www.googleapis.com/compute/v1/"
+POOL = "iam.googleapis.com/locations/global/workforcePools/staff"
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Faults:
     write_conflicts: int = 0  # how many of the next key writes get a 409 or a 412
     api_errors: list = field(default_factory=list)  # statuses for the next API calls
     hold_reads: bool = False  # instances.get does not answer
+    silent: bool = False  # connections are accepted, and nothing is ever answered
     page_size: int = 500
     token_lifetime: int = 3600
     proxy_password: str = None  # user:password

@@ -1,5 +1,4 @@
 import itertools
-import os
 from pathlib import Path
 
 import pytest
@@ -10,10 +9,6 @@ from helpers import B, C
 TUNNELS = ["gcloud", "native"]
 
 
-def pytest_addoption(parser):
-    parser.addoption("--tunnel", choices=TUNNELS, help="run only under this tunnel")
-
-
 def pytest_generate_tests(metafunc):
     if "tunnel" in metafunc.fixturenames:
         only = metafunc.definition.get_closest_marker("only")
@@ -22,24 +17,10 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize("tunnel", tunnels)
         else:
             # Each tunnel and each Ansible once, unless the test asks for all four pairs.
-            pairs = itertools.product if metafunc.definition.get_closest_marker("all_pairs") else zip
-            metafunc.parametrize("tunnel, version", list(pairs(tunnels, ANSIBLE)), indirect=["version"])
-
-
-def pytest_collection_modifyitems(config, items):
-    if chosen := config.getoption("--tunnel"):
-        items[:] = [item for item in items if item.callspec.params["tunnel"] == chosen]
-
-
-@pytest.fixture
-def need():
-    """Skips a test whose tool is missing, except in CI, where that is a failure."""
-    def check(path):
-        if not path.exists():
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is missing: scripts/test installs it")
-        return path
-
-    return check
+            usual = list(zip(tunnels, ANSIBLE))
+            pairs = itertools.product(tunnels, ANSIBLE) if metafunc.definition.get_closest_marker("all_pairs") else usual
+            metafunc.parametrize("tunnel, version", indirect=["version"], argvalues=[
+                pytest.param(*pair, marks=() if pair in usual else pytest.mark.slow) for pair in pairs])
 
 
 @pytest.fixture

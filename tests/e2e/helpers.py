@@ -97,7 +97,7 @@ def run_modules(bed, vms, version):
         bed.write(f"host_vars/{vm.name}.yml", f"place: {vm.place}\nansible_become_password: s3cret\n")
     methods = ["sftp", "scp", "piped"]
     result = bed.run(ANSIBLE[version] / "ansible-playbook", "modules.yml", "-e", f"{{methods: {methods}}}",
-                     timeout=1200)
+                     timeout=800)
     assert "transfer mechanism failed" not in result.stderr
     for vm in vms:
         for method in methods:

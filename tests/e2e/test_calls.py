@@ -79,8 +79,9 @@ def test_a_copy_of_itself_as_ssh_does_not_loop(bed, web):
 
 def test_dry_run_connects_to_nothing(bed, tunnel):
     bed.inventory([bed.world.add_vm("shop-prod", B, "web-1")])
-    master, call = map(shlex.split, bed.run("iapssh", "--dry-run", "web-1", "echo 'a b'").stdout.splitlines())
-    assert ("--tunnel-through-iap" in master) == (tunnel == "gcloud") and "-N" in master
+    *login, master, call = map(shlex.split, bed.run("iapssh", "--dry-run", "web-1", "echo 'a b'").stdout.splitlines())
+    assert ["--tunnel-through-iap" in command for command in login] == [True] * (tunnel == "gcloud")
+    assert "-N" in master
     assert call[0] == "/usr/bin/ssh" and call[-2:] == ["web-1", "echo 'a b'"]
     assert not bed.gcloud_starts() and not bed.counts["tunnel attempts"] and not bed.key.exists()
 

@@ -1,7 +1,9 @@
 """Each failure has its own message, and what passes is waited for."""
+import re
+
 import pytest
 
-from cloud.bed import ACCOUNT
+from cloud.bed import ACCOUNT, wait_until
 from helpers import B, expire_login, qualified, refusal, unreachable
 
 
@@ -80,3 +82,18 @@ def test_a_missing_vm_is_not_retried(bed, web):
 def test_a_command_that_started_is_not_run_again(bed, web):
     bed.run("iapssh", qualified(web), "echo >> runs; kill -9 $PPID", status=255)
     assert (bed.vm_home(web) / "runs").read_text() == "\n"
+
+
+@pytest.mark.slow
+def test_one_deadline_when_google_stops_answering(bed, web):
+    other = bed.world.add_vm("shop-prod", B, "web-2")
+    bed.where(qualified(web))
+    bed.run("iapssh", "close")
+    bed.faults.silent = True
+    # Known and new VMs, a look-up, calls that queue behind these, and a stream.
+    calls = [bed.start("iapssh", "--wait=2", host, "true")
+             for host in [qualified(web), qualified(other), "web-3.c.shop-prod.internal"] * 2]
+    calls.append(bed.start("iapssh", "proxy", "--ssh", "--wait=2", qualified(web), "22"))
+    for call in calls:
+        assert re.search(r"no answer .*for 32 s|cannot reach", bed.finish(call, status=255).stderr)
+    wait_until(lambda: not bed.processes())

@@ -2,6 +2,8 @@
 import os
 import signal
 
+import pytest
+
 from cloud.bed import wait_until
 from helpers import B, adhoc_argv, qualified
 
@@ -13,7 +15,7 @@ def test_a_silent_tunnel_ends_and_a_quiet_task_survives(bed, web):
     for call in calls:
         assert call.stdout.readline() == "started\n"
     dead.frozen = True
-    bed.finish(calls[1], status=255, timeout=60)
+    assert "web-2 (shop-prod/" in bed.finish(calls[1], status=255, timeout=60).stderr
     (bed.vm_home(web) / "go").touch()
     assert bed.finish(calls[0]).stdout == "done\n"
     assert bed.counts["tunnels"] == 2
@@ -62,14 +64,79 @@ def test_ctrl_c_while_connecting_leaves_nothing(bed, web):
     wait_until(lambda: not bed.processes())
 
 
-def test_what_an_ended_connection_left_is_swept_and_home_is_not(bed, web):
+def state_files(bed):
+    return sorted(str(path.relative_to(bed.state)) for path in bed.state.rglob("*") if not path.is_dir())
+
+
+def test_the_first_call_after_idle_minutes_sweeps_and_works(bed, web):
     keep = bed.write(bed.home / "notes/keep", "mine")
     bed.where("web-1")
-    [old] = bed.state.glob("c/*.d")
+    bed.where("-p22", "-i", bed.key, "web-1")
     bed.run("iapssh", "close")
-    wait_until(lambda: not bed.masters())
-    for path in (old, bed.state / "locks/swept"):
-        os.utime(path, (0, path.stat().st_mtime - 600))
-    bed.where("web-1")
-    assert not old.exists() and len(list(bed.state.glob("c/*.d"))) == 1
+    bed.faults.hold_reads = True
+    killed = bed.start("iapssh", "-l", "bob", "web-1", "true")
+    wait_until(lambda: bed.counts["instances.get"] > 1)
+    killed.kill()
+    bed.faults.hold_reads = False
+    wait_until(lambda: not bed.processes())
+    assert any(name.startswith("locks/") for name in state_files(bed))
+
+    for path in bed.state.rglob("*"):
+        os.utime(path, (0, path.lstat().st_mtime - 601), follow_symlinks=False)
+    assert bed.where("web-1") == web.place
+    assert [name.split("/")[0] for name in state_files(bed) if name.startswith(("c/", "locks/", "scratch/"))] == ["c"] * 2
     assert keep.read_text() == "mine" and bed.key.exists()
+
+
+def test_a_master_writes_nothing_as_it_works(bed, web):
+    def sizes():
+        return {name: (bed.state / name).stat().st_size for name in state_files(bed)}
+
+    bed.where("-vvv", "web-1")
+    before = sizes()
+    for _ in range(20):
+        bed.where("web-1")
+    [master] = bed.masters()
+    assert sizes() == before and os.readlink(f"/proc/{master}/fd/2") == "/dev/null"
+
+
+def test_a_master_whose_starter_is_killed_is_listed_and_closed(bed, web):
+    # This ssh has logged in and left for the background by the time that its starter dies.
+    shim = bed.script(bed.bin / "ssh", '/usr/bin/ssh "$@"; case "$*" in *-N*) kill -9 $PPID; esac')
+    bed.run("iapssh", "web-1", "true", status=-signal.SIGKILL)
+    shim.unlink()
+    assert [connection["vm"] for connection in bed.connections()] == ["web-1"] and len(bed.masters()) == 1
+    for record in bed.state.glob("c/*.login"):
+        record.unlink()
+    assert [connection["vm"] for connection in bed.connections()] == ["?"]
+    bed.run("iapssh", "close")
+    wait_until(lambda: not bed.processes())
+
+
+def test_a_state_folder_that_fills_up_is_named_and_hides_no_master(bed, web):
+    bed.where("web-1")
+    outcomes = set()
+    for limit in (0, 100, 200, 2000):
+        bed.run("iapssh", "close")
+        wait_until(lambda: not bed.masters())
+        # As on a full disk, writes to files fail beyond some size.
+        result = bed.run("sh", "-c", f"trap '' XFSZ; exec prlimit --fsize={limit} iapssh web-1 true", status=None)
+        assert result.returncode == 0 or f"cannot write {bed.state}/" in result.stderr, result.stderr
+        assert len(bed.masters()) == len(bed.connections()) == (result.returncode == 0)
+        outcomes.add(result.returncode)
+    assert outcomes == {0, 255}
+
+
+@pytest.mark.parametrize("loss, words", [("reboot", "the VM or its tunnel ended the connection"),
+                                         ("silence", "nothing has come from the VM for 5 s"),
+                                         ("close", "'iapssh close' has ended the connection")])
+def test_a_command_that_loses_its_link_is_told_why(bed, web, loss, words):
+    call = bed.start("iapssh", "-oServerAliveInterval=2", "-oServerAliveCountMax=2", "web-1", "echo started; sleep 99")
+    assert call.stdout.readline() == "started\n"
+    if loss == "reboot":
+        (bed.emulator.guest(web).folder / "reboot").touch()
+    elif loss == "silence":
+        web.frozen = True
+    else:
+        bed.run("iapssh", "close")
+    assert words in bed.finish(call, status=255).stderr

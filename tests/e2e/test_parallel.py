@@ -68,10 +68,10 @@ def test_a_hundred_forks(bed, tunnel):
     run = bed.start(*adhoc_argv("-b", "-f100"))
     if tunnel == "gcloud":
         wait_until(lambda: sum("BECOME" in title for title in bed.processes().values()) >= 90 or time.sleep(1), 200)
-        assert 2 < len(bed.gcloud_starts()) <= 1 + max(4, min(16, 2 * os.cpu_count()))
+        assert 3 < len(bed.gcloud_starts()) <= 2 + max(4, min(16, 2 * os.cpu_count()))
         bed.faults.hold_reads = False
-    assert places(bed.finish(run, timeout=1200)) == sorted(vm.place for vm in hosts)
-    assert len(bed.gcloud_starts()) == (count if tunnel == "gcloud" else 1)
+    assert places(bed.finish(run, timeout=800)) == sorted(vm.place for vm in hosts)
+    assert len(bed.gcloud_starts()) == (2 * count if tunnel == "gcloud" else 1)
 
 
 def test_a_process_killed_with_its_locks_blocks_nobody(bed, web):
@@ -95,7 +95,8 @@ def test_a_stale_socket_and_damaged_caches_heal(bed, web):
     for damage in (lambda data: data.replace(b"shop-prod", b"shop-test").replace(b'"ada"', b'"eve"'),
                    lambda data: data[:len(data) // 2], lambda data: generator.randbytes(len(data)),
                    lambda data: b"9" + data[1:]):
-        for path in [*bed.state.glob("caches/*/*"), *bed.state.glob("keys/*"), *bed.state.glob("c/*.login")]:
+        for path in [*bed.state.glob("caches/*/*"), *bed.state.glob("keys/*"), *bed.state.glob("logins/*"),
+                     *bed.state.glob("c/*.login")]:
             path.write_bytes(damage(path.read_bytes()))
         assert bed.where("--persist=5", "web-1") == web.place
 

@@ -102,10 +102,19 @@ def test_the_cache_lasts_five_minutes_or_until_a_source_changes(bed):
     check(US, 3)
     bed.write("host_vars/web-1.yml", f"zone: {B}")
     check(B, 4)
-    check(B, 5, STAGE="1")
+    check(B, 4, OLDPWD="/", SHLVL="7", XDG_SESSION_ID="9", TERM_SESSION_ID="w0t1", SSH_TTY="/dev/pts/9")
+    check(B, 5, GIT_BRANCH="stage")
     for path in bed.state.glob("caches/*/inventory"):
         os.utime(path, (0, path.stat().st_mtime - 301))
     check(B, 6)
+
+
+@without_tunnel
+def test_static_files_are_not_read_again_for_an_unrelated_variable(bed, web):
+    bed.script(bed.bin / "ansible-inventory", f'echo >> {bed.root}/reads; exec /usr/bin/ansible-inventory "$@"')
+    for env, reads in (({}, 1), ({"UNRELATED": "1"}, 1), ({"ANSIBLE_HASH_BEHAVIOUR": "merge"}, 2)):
+        assert planned(bed, "web-1", env=env) == WEB
+        assert len((bed.root / "reads").read_text()) == reads
 
 
 @pytest.mark.only("native")

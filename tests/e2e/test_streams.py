@@ -2,8 +2,10 @@
 import contextlib
 import random
 import re
+import signal
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -74,8 +76,8 @@ def test_proxy_for_ssh_carries_both_ways_and_never_skips_input(bed, web):
     echo(proxy, random.Random(5).randbytes(20_000_000))
     bed.finish(proxy)
     web.refusals = [4003]
-    result = bed.run("iapssh", "proxy", "--ssh", qualified(web), "7", input=bytes(1_000_000), status=255)
-    assert b"does not speak SSH" in result.stderr and not result.stdout
+    payload = random.Random(6).randbytes(1_000_000)
+    assert bed.run("iapssh", "proxy", "--ssh", qualified(web), "7", input=payload).stdout == payload
 
 
 def test_forward_serves_many_clients(bed, web, tunnel):
@@ -98,3 +100,24 @@ def test_forward_serves_many_clients(bed, web, tunnel):
     assert "cannot listen" in refusal(bed, "forward", "web-1", f"{port}:7")
     forward.terminate()
     wait_until(lambda: not bed.processes())
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_before_the_greeting_ends_the_proxy(bed, web, name):
+    proxy = open_echo(bed, web, "--ssh", "--wait=5m")
+    wait_until(lambda: bed.counts["tunnels"])
+    time.sleep(0.5)
+    proxy.send_signal(getattr(signal, name))
+    proxy.wait(60)
+    wait_until(lambda: not bed.processes())
+    assert bed.counts["tunnel attempts"] == 1
+
+
+@native
+@pytest.mark.parametrize("text", ["no section\n", "[iapssh]\ntunel = native\n"])
+def test_a_full_path_needs_no_ansible_cfg(bed, web, text):
+    bed.write("ansible.cfg", text)
+    result = bed.run("iapssh", "proxy", web.path, "7", input="hello")
+    assert result.stdout == "hello" and "going on without ansible.cfg" in result.stderr
+    assert bed.run("iapssh", "proxy", "--tunnel=native", web.path, "7", input="hello").stderr == ""
+    assert "ansible.cfg" in bed.run("iapssh", "proxy", "web-1", "7", status=None).stderr and bed.counts["tunnels"] == 2

@@ -32,9 +32,9 @@ def check_vectors(bed, path):
     vectors = [json.loads(line) for line in path.read_text().splitlines()]
     for vector in vectors:
         at = int(vector["argv"][0] == "None")
-        words = shlex.split(
-            bed.run("iap" + vector["tool"], *vector["argv"][:at], "--dry-run", *vector["argv"][at:]).stdout)
-        call = words[words.index("/usr/bin/" + vector["tool"]):]
+        plan = bed.run("iap" + vector["tool"], *vector["argv"][:at], "--dry-run", *vector["argv"][at:]).stdout
+        words = shlex.split(plan)
+        call = words[len(words) - 1 - words[::-1].index("/usr/bin/" + vector["tool"]):]
         assert not [word for word in call[:call.index("--")] if word.startswith("--")]
         if vector["tool"] != "ssh":
             assert not [word for word in call[call.index("--"):] if word.startswith("[")]

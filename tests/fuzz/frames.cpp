@@ -1,12 +1,12 @@
 // Any messages from the relay, between any local events.
 #include "fuzz.hpp"
 #include "iapssh/base/text.hpp"
-#include "iapssh/relay/session.hpp"
+#include "iapssh/tunnel/session.hpp"
 
 using namespace iapssh;
 
 void fuzz(const std::string& input) {
-    relay::Session session;
+    tunnel::Session session;
     std::string message;
     for (const auto& step : split(input, '\n')) {
         if (step == "cut") {
@@ -19,8 +19,8 @@ void fuzz(const std::string& input) {
             session.receive(step);
         }
         while (session.next_message(message)) {
-            const relay::Frame frame = relay::decode(message);
-            require(frame.tag == relay::Tag::ack || (frame.tag == relay::Tag::data && !frame.bytes.empty()));
+            const tunnel::Frame frame = tunnel::decode(message);
+            require(frame.tag == tunnel::Tag::ack || (frame.tag == tunnel::Tag::data && !frame.bytes.empty()));
         }
     }
 }

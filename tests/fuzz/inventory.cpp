@@ -1,23 +1,26 @@
-// What ansible-inventory and ssh print, and the cache made of it.
+// What ansible-inventory, gcloud and sshd send, and the cache made of it.
+#include "base/record.hpp"
 #include "fuzz.hpp"
-#include "iapssh/connection/access.hpp"
-#include "iapssh/connection/ssh_log.hpp"
-#include "iapssh/target/entry.hpp"
-#include "iapssh/target/index.hpp"
+#include "iapssh/login/access.hpp"
+#include "iapssh/resolve/index.hpp"
+#include "iapssh/tunnel/handshake.hpp"
 
 using namespace iapssh;
 
 void fuzz(const std::string& input) {
-    connection::login_in(input);
-    connection::metadata_key_expiry(input, "a", "b");
-    static_cast<void>(target::Index(input).find("a"));
+    tunnel::Handshake().from_server("SSH-\n" + input);
+    record::decode<login::Login>(record::seal(split(input, '\n')));
+    login::metadata_key_expiry(input, "a", "b");
+    static_cast<void>(resolve::Index(input).find("a"));
     const std::string listing =
         input.starts_with('{') ? input : R"({"_meta":{"hostvars":{"h":{"zone":")" + input + "\"}}}}";
-    target::Index::Table table;
-    for (const auto& host : ansible::parse_hosts(listing)) {
-        const auto entry = target::make_entry(host);
-        for (const auto& alias : target::aliases_of(host, entry)) table[alias].push_back(target::to_record(entry));
+    resolve::Index::Table table;
+    for (const auto& variables : ansible::parse_hosts(listing)) {
+        const auto host = resolve::make_host(variables);
+        for (const auto& alias : resolve::aliases_of(variables, host)) table[alias].push_back(host);
     }
-    const std::string bytes = target::Index::serialize(table, {});
-    for (const auto& [key, records] : table) require(target::Index(bytes).find(key) == records);
+    const std::string bytes = resolve::Index::serialize(table, {});
+    for (const auto& [key, hosts] : table) {
+        require(record::encode(resolve::Index(bytes).find(key).value()) == record::encode(hosts));
+    }
 }

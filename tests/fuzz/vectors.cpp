@@ -2,7 +2,7 @@
 #include "fuzz.hpp"
 #include "iapssh/ansible/command_line.hpp"
 #include "iapssh/base/clock.hpp"
-#include "iapssh/gcloud/instance.hpp"
+#include "iapssh/gce/vm.hpp"
 #include "iapssh/openssh/intent.hpp"
 
 using namespace iapssh;
@@ -10,8 +10,8 @@ using namespace iapssh;
 void fuzz(const std::string& input) {
     Words words = split(input, '\n');
     parse_duration(words.front());
-    if (const auto vm = gcloud::parse_qualified(words.front()); vm && !vm->zone.empty()) {
-        require(gcloud::parse_qualified(vm->path()) == vm);
+    if (const auto vm = gce::parse_qualified(words.front()); vm && !vm->zone.empty()) {
+        require(gce::parse_qualified(vm->path()) == vm);
     }
     Words ansible_argv = {"python3", "ansible-playbook"};
     append(ansible_argv, words);
@@ -21,5 +21,5 @@ void fuzz(const std::string& input) {
     const auto call = openssh::parse(static_cast<openssh::Tool>(input.size() % 3), words, takes_value);
     require(openssh::operands_for(call, "vm").size() == call.operands.size());
     require(openssh::transport_options(call).size() <= openssh::session_options(call).size());
-    for (const auto& remote : openssh::remotes_of(call)) openssh::port_of(call, remote);
+    openssh::port_of(call);
 }

@@ -8,7 +8,7 @@ LAYERS = re.findall(r"^add_module\((\w+)", (SOURCE / "src/CMakeLists.txt").read_
 
 
 def test_a_module_uses_only_those_below_it():
-    assert len(LAYERS) == 10
+    assert len(LAYERS) == 12
     for rank, layer in enumerate(LAYERS):
         for path in [*SOURCE.glob(f"src/{layer}/*pp"), *SOURCE.glob(f"include/iapssh/{layer}/*")]:
             used = set(re.findall(r'#include "(?:iapssh/)?(\w+)/', path.read_text()))
@@ -20,14 +20,20 @@ def test_heavy_libraries_and_linux_stay_in_their_places():
         return {str(path.relative_to(SOURCE)) for path in SOURCE.glob(glob) if re.search(pattern, path.read_text())}
 
     assert not users(r"#include <(boost|openssl|spdlog)", "include/**/*.hpp")
-    assert users("<boost/beast") == {"src/google/transport.cpp"}
+    assert users("<boost/beast") == {"src/net/transport.cpp"}
     assert users("<boost/process") == {"src/os/subprocess.cpp"}
-    assert {path.split("/")[1] for path in users(r'"/proc/|prctl|memfd_|accept4|SYS_|SOCK_CLOEXEC|mkostemp')} == {"os"}
+    linux_only = r'"/proc(?!/self/")|prctl|memfd_|accept4|pipe2|syscall|SOCK_CLOEXEC|mkostemp|st_mtim|jthread'
+    assert users(linux_only) == {"src/os/linux.cpp"}
+
+
+def test_only_the_backend_looks_at_the_tunnel_setting():
+    readers = [path.name for path in SOURCE.glob("src/**/*.cpp") if re.search(r"\bTunnel::\w", path.read_text())]
+    assert sorted(readers) == ["backend.cpp", "settings.cpp"]
 
 
 def test_every_setting_and_subcommand_is_documented():
     usage = subprocess.run([PROGRAMS / "iapssh", "--help"], capture_output=True, text=True).stdout
-    settings = re.findall(r"^  --([\w-]+)=", usage, re.M)
+    settings = re.findall(r"^  --([\w-]+) ", usage.split("Settings")[1].split("Other options")[0], re.M)
     subcommands = re.findall(r"^  ([a-z-]+) ", usage.split("Subcommands")[1].split("Settings")[0], re.M)
     assert len(settings) == len(subcommands) == 8
     manual = subprocess.run(["man", "--warnings", "-l", SOURCE / "packaging/man/iapssh.1"],

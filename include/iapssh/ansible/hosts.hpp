@@ -13,7 +13,7 @@ struct Variable {
 };
 
 // The few variables of an inventory host that iapssh has a use for.
-struct Host {
+struct HostVars {
     std::string name{};
     std::vector<Variable> self_links{};
     Words addresses{};
@@ -28,6 +28,6 @@ struct Host {
 };
 
 // Reads the output of "ansible-inventory --list".
-std::vector<Host> parse_hosts(const std::string& listing);
+std::vector<HostVars> parse_hosts(const std::string& listing);
 
 }  // namespace iapssh::ansible

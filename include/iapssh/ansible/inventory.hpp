@@ -3,8 +3,11 @@
 #include "iapssh/ansible/config.hpp"
 #include "iapssh/ansible/hosts.hpp"
 #include "iapssh/ansible/run.hpp"
+#include "iapssh/os/subprocess.hpp"
 
 namespace iapssh::ansible {
+
+inline constexpr Seconds inventory_time_limit{600};
 
 // Everything that decides what Ansible sees as its inventory.
 struct Inventory {
@@ -17,11 +20,10 @@ struct Inventory {
 Inventory locate_inventory(const Config& config, const std::optional<Run>& run, const std::optional<Words>& chosen);
 
 // Has ansible-inventory read it. A run with playbooks in several folders gives each host once per folder.
-// `scratch` is a private folder.
-std::vector<Host> read_inventory(const Inventory& inventory, const std::string& scratch);
+std::vector<HostVars> read_inventory(const Inventory& inventory, os::Runner& runner);
 
-// Text that changes when ansible.cfg, a source or any group_vars does. Of host_vars, which may hold a file per host,
-// it covers the names alone.
+// Text that changes when ansible.cfg, a source, any group_vars or a variable that they can depend on does. Of
+// host_vars, which may hold a file per host, it covers the names alone.
 std::string stamp_of(const Inventory& inventory);
 // When one host's host_vars were last written, in nanoseconds since 1970.
 std::int64_t host_vars_modified(const Inventory& inventory, const std::string& host);

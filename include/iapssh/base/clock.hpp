@@ -10,12 +10,19 @@ namespace iapssh {
 
 using Seconds = std::chrono::seconds;
 using Milliseconds = std::chrono::milliseconds;
-using Clock = std::chrono::steady_clock;
+using Steady = std::chrono::steady_clock;
 
-// Wall-clock time, for what other processes compare.
-std::int64_t unix_seconds();
-std::int64_t unix_nanoseconds();
-void sleep_for(Milliseconds time);
+// The seam for time.
+class Clock {
+public:
+    virtual ~Clock() = default;
+    [[nodiscard]] virtual Steady::time_point now() const { return Steady::now(); }
+    // Wall-clock time, for what other processes compare.
+    [[nodiscard]] virtual std::int64_t unix_nanoseconds() const;
+    virtual void sleep(Milliseconds time);
+
+    [[nodiscard]] std::int64_t unix_seconds() const { return unix_nanoseconds() / 1'000'000'000; }
+};
 
 // "90", "90s", "10m", "1h30m", "2d", "1w": the forms that OpenSSH and gcloud share.
 std::optional<Seconds> parse_duration(std::string_view text);

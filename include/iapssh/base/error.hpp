@@ -6,6 +6,7 @@
 namespace iapssh {
 
 // What went wrong, for the code that decides whether to retry, to look again or to hand over to gcloud.
+// It comes from a status, a close code or bytes on the wire, and never from the wording of a message.
 enum class Fault {
     other,
     usage,
@@ -14,38 +15,48 @@ enum class Fault {
     vm_stopped,
     vm_starting,
     api_denied,
+    api_busy,
     tunnel_denied,
     port_unreachable,
     turned_away,  // by an sshd beyond its MaxStartups
     key_refused,
     needs_prompt,
     host_key,
-    conflict,
     network,
+    timed_out,
+    gcloud,       // it failed, and only its wording tells why
     unsupported,  // native mode does not understand something that gcloud may
 };
 
-// Whether a VM that is coming up, or a grant that is still spreading, fails in this way.
-bool may_pass(Fault fault);
+// An error as plain data, which can travel between processes.
+struct Failure {
+    std::string cause{};
+    std::string remedy{};
+    Fault fault = Fault::other;
+    Fault suspected = Fault::other;  // what the wording suggests. Only for doctor's advice
+};
 
 // The one error type. Reads as "SUBJECT: CAUSE. REMEDY."
 class Error : public std::exception {
 public:
-    Error(std::string cause, std::string remedy, Fault fault = Fault::other);
+    explicit Error(Failure failure);
+    Error(std::string cause, std::string remedy, Fault fault = Fault::other)
+        : Error(Failure{std::move(cause), std::move(remedy), fault, fault}) {}
 
     // The same error about a host or VM. A subject that is already set stays.
     [[nodiscard]] Error about(const std::string& subject) const;
+    // The same words, to be treated as another fault.
+    [[nodiscard]] Error as(Fault fault) const;
 
     [[nodiscard]] const char* what() const noexcept override { return message_.c_str(); }
-    [[nodiscard]] const std::string& cause() const { return cause_; }
-    [[nodiscard]] const std::string& remedy() const { return remedy_; }
-    [[nodiscard]] Fault fault() const { return fault_; }
+    [[nodiscard]] const Failure& failure() const { return failure_; }
+    [[nodiscard]] const std::string& cause() const { return failure_.cause; }
+    [[nodiscard]] const std::string& remedy() const { return failure_.remedy; }
+    [[nodiscard]] Fault fault() const { return failure_.fault; }
 
 private:
-    std::string cause_;
-    std::string remedy_;
+    Failure failure_;
     std::string message_;
-    Fault fault_;
     bool has_subject_ = false;
 };
 

@@ -7,6 +7,7 @@ namespace iapssh::log {
 // `level` is one of spdlog's names. An empty `file` means stderr. Throws on a bad level or file.
 void configure(const std::string& level, const std::string& file);
 
+// spdlog's functions, which are compiled in one file. Control characters are escaped.
 void debug(const std::string& message);
 void info(const std::string& message);
 void warn(const std::string& message);

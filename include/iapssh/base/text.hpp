@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,15 @@
 namespace iapssh {
 
 using Words = std::vector<std::string>;
+// For names that others choose: variables, metadata, properties.
+using Dictionary = std::map<std::string, std::string>;
+
+// Empty for a missing name.
+std::string value_of(const Dictionary& dictionary, const std::string& name);
+// The first that is not empty.
+std::string first_set(const Words& candidates);
+// A name of 24 hex digits that differs whenever the parts do.
+std::string digest(const Words& parts);
 
 inline constexpr std::string_view whitespace = " \t\r\n\f\v";
 

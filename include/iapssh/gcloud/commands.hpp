@@ -1,25 +1,23 @@
 #pragma once
 
+#include "iapssh/gce/vm.hpp"
 #include "iapssh/gcloud/config.hpp"
-#include "iapssh/gcloud/instance.hpp"
+#include "iapssh/openssh/intent.hpp"
 #include "iapssh/os/command.hpp"
-#include "iapssh/os/lock.hpp"
 
+// gcloud's command lines, as values.
 namespace iapssh::gcloud {
 
 // gcloud with these words and the flags that every command takes.
 os::Command command(const Config& config, const Words& words);
-// "gcloud compute VERB ... --project --zone", with the flags of every tunnel.
-os::Command compute_command(const Config& config, const std::string& verb, const Instance& vm, const Words& operands);
-// Makes a command print what iapssh reads, whatever the user's properties say, and never prompt.
-void make_readable(os::Command& command, const std::string& verbosity);
+// Makes a command log in a form that iapssh reads, whatever the user's properties say, and never prompt.
+os::Command unattended(os::Command command);
 
-// To be held while a gcloud starts. Each takes a core for a second, and too many at once lock its sqlite files.
-os::Lock wait_for_start_slot();
-
-// Runs a command that only reads, and returns its stdout.
-std::string query(const Config& config, const Words& words);
-std::vector<Vm> list_vms(const Config& config, const std::string& project);
-Vm describe_vm(const Config& config, const Instance& vm);
+os::Command tunnel_command(const Config& config, const gce::Vm& vm, int port);
+// "gcloud compute ssh" with no command, as the call's user and on its port. `key_flags` are those of Reach::login.
+os::Command login_command(const Config& config, const openssh::Call& call, const gce::Vm& vm, const Words& key_flags);
+// A call of ssh or scp as one "gcloud compute ssh" or "gcloud compute scp", with `options` in place of its own.
+os::Command session_command(const Config& config, const openssh::Call& call, const gce::Vm& vm, const Words& key_flags,
+                            const openssh::Options& options, bool quiet);
 
 }  // namespace iapssh::gcloud

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "iapssh/base/record.hpp"
+#include "iapssh/gce/client.hpp"
 #include "iapssh/gcloud/flags.hpp"
 
 namespace iapssh::gcloud {
@@ -19,14 +19,13 @@ public:
 
     // Whom Google sees: the impersonated service account, else the account. Empty when unknown.
     [[nodiscard]] std::string principal() const;
-    // The same for a message.
-    [[nodiscard]] std::string who() const;
     // Differs between any two calls that may act as different principals, or on different clouds.
     [[nodiscard]] std::string identity() const;
     // Differs too after a login or any change of configuration.
     [[nodiscard]] std::string login_stamp() const;
 
     [[nodiscard]] std::string key_file() const;
+    [[nodiscard]] gce::Endpoints endpoints() const;
 
 private:
     Flags flags_;
@@ -34,7 +33,7 @@ private:
     std::string folder_;
     std::string name_;
     std::string text_;
-    Record from_files_;
+    Dictionary from_files_;
 };
 
 std::string known_hosts_file();

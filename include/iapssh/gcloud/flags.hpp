@@ -1,6 +1,6 @@
 #pragma once
 
-#include "iapssh/openssh/invocation.hpp"
+#include "iapssh/openssh/call.hpp"
 
 namespace iapssh::gcloud {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "iapssh/base/clock.hpp"
 #include "iapssh/openssh/remote.hpp"
 
 // What a call's options mean, whichever tool and spelling they came in.
@@ -13,22 +14,30 @@ struct Keyword {
 // The argument of -o: "Name=value" or "Name value", with ssh_config's quotes taken off.
 Keyword parse_keyword(std::string_view text);
 Option keyword(const std::string& name, const std::string& value);
+Options operator+(Options first, const Options& second);
 
 // The first value of a keyword, given by -o or by the letter that stands for it. `name` is lower case.
-std::optional<std::string> first_value(const Invocation& invocation, std::string_view name);
-Words all_values(const Invocation& invocation, std::string_view name);
-bool has_letter(const Invocation& invocation, std::string_view letters);
+std::optional<std::string> first_value(const Call& call, std::string_view name);
+Words all_values(const Call& call, std::string_view name);
+bool has_letter(const Call& call, std::string_view letters);
 
-// Empty when not given.
-std::string user_of(const Invocation& invocation, const Remote& remote);
-std::optional<int> port_of(const Invocation& invocation, const Remote& remote);
+// These three are of the first host that the call names, and empty when not given.
+std::string host_of(const Call& call);
+std::string user_of(const Call& call);
+std::optional<int> port_of(const Call& call);
+// The value of ssh's -O.
+std::optional<std::string> control_operation(const Call& call);
+// "yes", "no" or "accept-new".
+std::string host_key_checking(const Call& call);
+// The time that a keyword gives; nothing for "none". ControlPersist may also be "yes" or "no".
+std::optional<Seconds> time_value(const Call& call, const std::string& name);
 
 // A login, a port forward or a background ssh: what would outlive its client, or could not prompt, on a master.
-bool needs_own_connection(const Invocation& invocation);
+bool needs_own_connection(const Call& call);
 
 // The call's options without those that choose the route, the user, the port or the host key, which iapssh sets.
-Options session_options(const Invocation& invocation);
+Options session_options(const Call& call);
 // The part of session_options() that shapes a connection rather than a session, as options of ssh.
-Options transport_options(const Invocation& invocation);
+Options transport_options(const Call& call);
 
 }  // namespace iapssh::openssh

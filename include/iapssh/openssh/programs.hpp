@@ -1,6 +1,6 @@
 #pragma once
 
-#include "iapssh/openssh/invocation.hpp"
+#include "iapssh/openssh/call.hpp"
 #include "iapssh/os/command.hpp"
 
 namespace iapssh::openssh {
@@ -8,6 +8,6 @@ namespace iapssh::openssh {
 // The path of one of OpenSSH's programs. Throws if it is not installed.
 std::string program(const std::string& name);
 // The call, made with plain OpenSSH.
-os::Command command_for(const Invocation& invocation);
+os::Command command_for(const Call& call);
 
 }  // namespace iapssh::openssh

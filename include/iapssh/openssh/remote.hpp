@@ -1,6 +1,6 @@
 #pragma once
 
-#include "iapssh/openssh/invocation.hpp"
+#include "iapssh/openssh/call.hpp"
 
 namespace iapssh::openssh {
 
@@ -19,9 +19,9 @@ Remote parse_destination(const std::string& word);
 std::optional<Remote> parse_operand(Tool tool, const std::string& word);
 
 // The hosts that a call names, in order, with repeats.
-std::vector<Remote> remotes_of(const Invocation& invocation);
+std::vector<Remote> remotes_of(const Call& call);
 // The operands with `destination`, which is [user@]host, in place of every host.
-Words operands_for(const Invocation& invocation, const std::string& destination);
+Words operands_for(const Call& call, const std::string& destination);
 
 std::optional<int> parse_port(std::string_view text);
 int require_port(const std::string& text);

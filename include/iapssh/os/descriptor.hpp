@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -20,15 +20,26 @@ public:
     [[nodiscard]] int get() const { return number_; }
     explicit operator bool() const { return number_ >= 0; }
     void close();
+    // Gives it to a new owner.
+    int release() { return std::exchange(number_, -1); }
 
 private:
     int number_ = -1;
 };
 
-// Empty at the end of input, and after an error.
-std::string_view read_some(int descriptor, std::span<char> buffer);
-// Waits until `input` can be read. False if `socket` is closed first.
-bool await_input(int input, int socket);
+// Keeps a new descriptor from the programs that this one execs.
+Descriptor close_on_exec(int number);
+
+struct Pipe {
+    Descriptor read;
+    Descriptor write;
+};
+
+Pipe make_pipe();
+// How many bytes are waiting in a pipe.
+std::size_t unread_bytes(int pipe);
+// Those bytes.
+std::string drain(int pipe);
 // Whether the other end of a pipe or socket has been closed.
 bool has_hung_up(int descriptor);
 // False, with errno set, if not all was written.

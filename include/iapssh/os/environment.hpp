@@ -1,17 +1,17 @@
 #pragma once
 
-#include "iapssh/base/record.hpp"
+#include "iapssh/base/text.hpp"
 
 namespace iapssh::os {
 
-using Environment = Record;
+using Environment = Dictionary;
 
 Environment parse_environment(const Words& assignments);
-Words assignments(const Environment& environment);
 Environment environment();
 // Empty when unset.
 std::string env(const std::string& name);
-void unset_env(const std::string& name);
+// The same, and keeps it from this process's children.
+std::string take_env(const std::string& name);
 
 std::string home_folder();
 // As Python's getpass.getuser(), which gives gcloud its default user.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "iapssh/base/text.hpp"
+#include "iapssh/os/descriptor.hpp"
 
 namespace iapssh::os {
 
@@ -44,8 +45,12 @@ void append_to_file(const std::string& path, std::string_view content);
 // Makes what is missing of the path, for the user alone.
 void make_folders(const std::string& path);
 void make_link(const std::string& target, const std::string& path);
-// Does nothing if the target is gone.
-void replace_with_hard_link(const std::string& target, const std::string& path);
+// Makes the file if need be and sets its time, in nanoseconds since 1970. Says nothing of failure.
+void touch(const std::string& path, std::int64_t time);
+// Makes a named pipe, and returns its reading end. Unlike a file, it works on a disk that is full.
+Descriptor make_fifo(const std::string& path);
+// Writes to what exists and can take it now, such as a pipe that has a reader. Otherwise does nothing.
+void offer_to(const std::string& path, std::string_view content);
 void rename_path(const std::string& from, const std::string& to);
 // Removes a file or a tree, without following links, and says nothing of failure.
 void remove_path(const std::string& path);

@@ -11,12 +11,6 @@ bool socket_answers(const std::string& path);
 // Whether a process holds the stream socket at the path. That process notices nothing.
 bool socket_is_live(const std::string& path);
 
-// Two connected stream sockets.
-std::pair<Descriptor, Descriptor> socket_pair();
-// Unlike closing, these reach the peer even while a child has a copy of the descriptor.
-void end_output(int socket);
-void end_both_ways(int socket);
-
 // The usual spelling of an IPv4 or IPv6 address; empty for other text.
 std::string canonical_address(const std::string& text);
 

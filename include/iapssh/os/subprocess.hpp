@@ -15,12 +15,8 @@ struct RunOptions {
     std::optional<Environment> environment{};  // in place of this process's
     int input = -1;                            // a descriptor to give as stdin
     int output = -1;                           // a descriptor to give as stdout, which is then not captured
-    std::string error_file{};                  // keeps stderr, also what a daemon writes there later
     bool keep_terminal = false;
-    // Called with stderr so far, many times a second. False ends the child. Dropped once it has said true for
-    // `watch_for`, so that a child that runs for hours costs nothing.
-    std::function<bool(const std::string&)> watch{};
-    Seconds watch_for{300};
+    std::function<void()> poll{};  // called ten times a second. If it throws, the child's session is ended
 };
 
 struct RunResult {
@@ -29,7 +25,12 @@ struct RunResult {
     std::string err{};
 };
 
-// Waits for the child itself, not for what it leaves behind. Throws beyond the limits, after ending its session.
-RunResult run(const Command& command, const RunOptions& options = {});
+// The seam for child processes.
+class Runner {
+public:
+    virtual ~Runner() = default;
+    // Waits for the child itself, not for what it leaves behind. Throws beyond the limits, after ending its session.
+    virtual RunResult run(const Command& command, const RunOptions& options);
+};
 
 }  // namespace iapssh::os

@@ -33,7 +33,7 @@ TEST(CommandLine, KnowsAnsibleFromItsLookalikes) {
     }
 }
 
-Host host_with(const std::string& variables) {
+HostVars host_with(const std::string& variables) {
     return parse_hosts(R"({"_meta": {"hostvars": {"h.x": {)" + variables + "}}}}").at(0);
 }
 

@@ -1,7 +1,7 @@
+#include "base/record.hpp"
 #include "iapssh/base/clock.hpp"
 #include "iapssh/base/ini.hpp"
 #include "iapssh/base/quoting.hpp"
-#include "iapssh/base/record.hpp"
 #include "iapssh/os/subprocess.hpp"
 #include "support.hpp"
 
@@ -31,15 +31,26 @@ TEST(Nearest, OrdersByDistanceAndLeavesOutStrangers) {
 }
 
 TEST(Records, SurviveAnyBytesAndNoticeEveryFlippedOne) {
-    const std::vector<Record> records = {{{"a\n", std::string("\0\xff\"\\", 4)}}, {}};
-    const std::string line = encode_records(records);
+    struct Sample {
+        Words words;
+        std::optional<Fault> fault;
+    };
+    const Sample sample{{"a\n", std::string("\0\xff\"\\", 4)}, Fault::network};
+    const std::string line = record::encode(sample);
     EXPECT_FALSE(contains(line, "\n"));
-    EXPECT_EQ(decode_records(line), records);
+    EXPECT_EQ(record::decode<Sample>(line).value().words, sample.words);
+    EXPECT_EQ(record::decode<Sample>(line).value().fault, sample.fault);
     for (std::size_t at = 0; at < line.size(); ++at) {
         std::string damaged = line;
         damaged[at] ^= 1;
-        EXPECT_FALSE(decode_records(damaged)) << at;
+        EXPECT_FALSE(record::decode<Sample>(damaged)) << at;
     }
+}
+
+TEST(Records, OfAnotherShapeAreAbsent) {
+    EXPECT_FALSE(record::decode<Failure>(record::encode(Words{"a"})));
+    EXPECT_FALSE(record::decode<std::string>(record::encode(Failure{})));
+    EXPECT_FALSE(record::decode<Words>(record::encode(1'000'000'000'000)));
 }
 
 TEST(Digest, TellsWherePartsEnd) {
@@ -57,7 +68,7 @@ TEST(QuotingProperty, ShellsGetEveryWordBack) {
     Words words;
     while (words.size() < 2000) words.push_back(awkward_text(random));
     for (const char* shell : {"/bin/sh", "/bin/bash"}) {
-        EXPECT_EQ(os::run({{shell, "-c", "printf '%s\\001' " + shell_join(words)}}).out, join(words, "\001") + "\001");
+        EXPECT_EQ(run({{shell, "-c", "printf '%s\\001' " + shell_join(words)}}).out, join(words, "\001") + "\001");
     }
 }
 
@@ -69,8 +80,7 @@ TEST(QuotingProperty, SshGetsEveryPathBackOrItIsRefused) {
             EXPECT_ERROR(ssh_config_path(path), "control character");
             continue;
         }
-        const auto result =
-            os::run({{"/usr/bin/ssh", "-F", "none", "-G", "-oControlPath=" + ssh_config_path(path), "h"}});
+        const auto result = run({{"/usr/bin/ssh", "-F", "none", "-G", "-oControlPath=" + ssh_config_path(path), "h"}});
         EXPECT_EQ(between(result.out, "\ncontrolpath ", "\n"), path);
     }
     EXPECT_ERROR(ssh_config_path("/${HOME}"), "would expand");
@@ -84,8 +94,7 @@ TEST_F(ProxyCommandProperty, SshRunsExactlyTheWords) {
     while (words.size() < 300) words.push_back(printable(awkward_text(random)));
     Words command = {"/bin/sh", "-c", R"(printf '%s\n' "$@" > "$0")", folder + "/got"};
     append(command, words);
-    os::run(
-        {{"/usr/bin/ssh", "-F", "none", "-oProxyCommand=" + ssh_proxy_command(command), "h"}, {{"SHELL", "/bin/sh"}}});
+    run({{"/usr/bin/ssh", "-F", "none", "-oProxyCommand=" + ssh_proxy_command(command), "h"}, {{"SHELL", "/bin/sh"}}});
     EXPECT_EQ(os::read_file(folder + "/got"), join(words, "\n") + "\n");
 }
 

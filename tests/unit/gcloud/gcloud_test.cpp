@@ -1,15 +1,16 @@
 #include <set>
 
+#include "fakes.hpp"
 #include "iapssh/gcloud/failure.hpp"
-#include "iapssh/google/network.hpp"
-#include "support.hpp"
 
 namespace iapssh::gcloud {
 namespace {
 
+using gce::parse_qualified;
+
 TEST(Qualified, NeedsAZoneInTheMiddle) {
-    EXPECT_EQ(parse_qualified("a.us-east1-b.example.com:shop"), (Instance{"example.com:shop", "us-east1-b", "a"}));
-    EXPECT_EQ(parse_qualified("a.c.shop.internal"), (Instance{"shop", "", "a"}));
+    EXPECT_EQ(parse_qualified("a.us-east1-b.example.com:shop"), (gce::Vm{"example.com:shop", "us-east1-b", "a"}));
+    EXPECT_EQ(parse_qualified("a.c.shop.internal"), (gce::Vm{"shop", "", "a"}));
     for (const char* other :
          {"www.example.com", "a.us-east-1a.shop", "a.us-east1-b.example.com", "10.0.0.1", "a.my-net-b.c",
           "projects/p/zones/us-east1-b/disks/a", "x/projects/p/zones/us-east1-b/instances/a"}) {
@@ -53,24 +54,74 @@ TEST_F(ConfigTest, IdentityFollowsTheTokenFilesContent) {
 }
 
 TEST_F(ConfigTest, AnUnknownFailureLosesItsTraceback) {
+    const Error error = explain("ERROR: gcloud crashed (X): y\nTraceback (most recent call last):\n", config(""));
+    EXPECT_EQ(error.cause(), "gcloud failed: gcloud crashed (X): y");
+}
+
+TEST_F(ConfigTest, WordingChangesTheMessageAndNeverTheFault) {
     const Error error =
-        classify_gcloud("ERROR: gcloud crashed (X): y\nTraceback (most recent call last):\n", config(""));
-    EXPECT_EQ(error.cause(), "gcloud failed: ERROR: gcloud crashed (X): y");
+        explain(R"({"verbosity": "ERROR", "message": "Error while connecting [4003: 'x']."})", config(""));
+    EXPECT_EQ(error.cause(), "IAP cannot reach port 22 (4003)");
+    EXPECT_EQ(error.fault(), Fault::gcloud);
+    EXPECT_FALSE(reports_error("WARNING: Python 3.8 is old\nERROR: only words\n"));
 }
 
 TEST_F(ConfigTest, EndpointsAreEncodedAndNoProxyMatchesWholeLabels) {
     ::setenv("https_proxy", "u:p%40@proxy:3128", 1);
     ::setenv("no_proxy", ".example.com,other:8443", 1);
-    const auto to = [&](const std::string& base) {
-        return google::endpoint(config(""), base, "a b", {{"sid", "+/=&"}});
-    };
+    const auto to = [&](const std::string& base) { return net::endpoint({}, base, "a b", {{"sid", "+/=&"}}); };
     EXPECT_EQ(to("wss://h/v4").target, "/v4/a%20b?sid=%2B%2F%3D%26");
-    EXPECT_EQ(to("https://badexample.com").proxy.value().credentials, "u:p@");
-    EXPECT_TRUE(to("https://other").proxy);
-    EXPECT_FALSE(to("https://other:8443").proxy);
-    EXPECT_FALSE(to("https://api.example.com").proxy);
-    ::unsetenv("https_proxy");
-    ::unsetenv("no_proxy");
+    EXPECT_EQ(to("https://badexample.com").route.proxy.value().credentials, "u:p@");
+    EXPECT_TRUE(to("https://other").route.proxy);
+    EXPECT_FALSE(to("https://other:8443").route.proxy);
+    EXPECT_FALSE(to("https://api.example.com").route.proxy);
+}
+
+class ProgramTest : public Faked {
+protected:
+    Fault fault_of_get() {
+        const Config config{Flags{}};
+        try {
+            Program(config, runner).get(web, deadline);
+        } catch (const Error& error) {
+            return error.fault();
+        }
+        return Fault::other;
+    }
+};
+
+TEST_F(ProgramTest, AMissingVmShowsInAListWithoutIt) {
+    runner.on("instances list", {0, "[" + instance_json({web.project, "us-east1-b", web.name}) + "]"});
+    EXPECT_EQ(fault_of_get(), Fault::vm_missing);
+}
+
+TEST_F(ProgramTest, ALoginThatFailsShowsInTheStatusOfAskingForAToken) {
+    runner.on("gcloud", {1, "", "in words that nobody has seen yet"});
+    EXPECT_EQ(fault_of_get(), Fault::no_login);
+    runner.on("print-access-token", {0, "token"});
+    EXPECT_EQ(fault_of_get(), Fault::gcloud);
+    EXPECT_EQ(runner.count("instances describe"), 1);
+}
+
+TEST_F(ProgramTest, TheDeadlineEndsAGcloudThatHangs) {
+    runner.on("gcloud", [&](auto&, const os::RunOptions& options) -> os::RunResult {
+        for (;; clock.sleep(Seconds(1))) options.poll();
+    });
+    EXPECT_EQ(fault_of_get(), Fault::timed_out);
+    EXPECT_EQ(clock.slept, Seconds(40));
+}
+
+TEST_F(ProgramTest, OneTokenServesUntilItIsOldOrRejected) {
+    const Config config{Flags{}};
+    const Program program(config, runner);
+    runner.on("config-helper", [&](auto&, auto&) {
+        return os::RunResult{0, R"({"credential": {"access_token": "t)" + std::to_string(runner.ran.size()) + "\"}}"};
+    });
+    EXPECT_EQ(Credentials(program).token("", deadline) + Credentials(program).token("", deadline), "t1t1");
+    EXPECT_EQ(Credentials(program).token("t1", deadline), "t2");
+    clock.sleep(Seconds(250));
+    deadline.restart();
+    EXPECT_EQ(Credentials(program).token("", deadline), "t3");
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace iapssh::openssh {
 namespace {
 
-Invocation parsed(Tool tool, const Words& words) {
+Call parsed(Tool tool, const Words& words) {
     return parse(tool, words, [](const std::string& name) { return name == "zone"; });
 }
 
@@ -21,7 +21,7 @@ TEST(OptionTable, NamesNoLetterTwice) {
 TEST(Parse, LettersDifferBetweenTools) {
     EXPECT_EQ(parsed(Tool::ssh, {"-O", "check", "h"}).operands, Words{"h"});
     EXPECT_EQ(parsed(Tool::scp, {"-O", "a", "h:"}).operands, (Words{"a", "h:"}));
-    EXPECT_EQ(user_of(parsed(Tool::sftp, {"-l", "8000", "h"}), {}), "");
+    EXPECT_EQ(user_of(parsed(Tool::sftp, {"-l", "8000", "h"})), "");
 }
 
 TEST(Parse, SshReadsOptionsAfterTheHostButNotInTheCommand) {
@@ -64,7 +64,7 @@ TEST(Intent, NoSpellingOfARouteSurvives) {
 TEST(ParseProperty, RenderingAndParsingAgainChangesNothing) {
     std::mt19937 random(4);
     for (int round = 0; round < 3000; ++round) {
-        Invocation call{static_cast<Tool>(round % 3)};
+        Call call{static_cast<Tool>(round % 3)};
         const std::string_view table = option_table(call.tool);
         for (auto count = random() % 6; count > 0; --count) {
             const auto at = random() % table.size();
@@ -92,9 +92,9 @@ TEST(ParseProperty, UserAndPortAgreeWithSsh) {
         append(words, {"-lz", "ls", "-p9"});
         const auto call = parsed(Tool::ssh, words);
         words.insert(words.begin(), "/usr/bin/ssh");
-        const std::string said = "\n" + os::run({words}).out;
-        EXPECT_EQ(between(said, "\nuser ", "\n"), user_of(call, {})) << join(words, " ");
-        EXPECT_EQ(between(said, "\nport ", "\n"), std::to_string(port_of(call, {}).value_or(22))) << join(words, " ");
+        const std::string said = "\n" + run({words}).out;
+        EXPECT_EQ(between(said, "\nuser ", "\n"), user_of(call)) << join(words, " ");
+        EXPECT_EQ(between(said, "\nport ", "\n"), std::to_string(port_of(call).value_or(22))) << join(words, " ");
         EXPECT_EQ(between(said, "\nhostname ", "\n"), call.operands.front());
     }
 }

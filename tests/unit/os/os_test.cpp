@@ -1,8 +1,7 @@
 #include <fcntl.h>
 
+#include "fakes.hpp"
 #include "iapssh/os/store.hpp"
-#include "iapssh/os/subprocess.hpp"
-#include "support.hpp"
 
 namespace iapssh::os {
 namespace {
@@ -28,10 +27,12 @@ TEST(Run, RefusesBeyondItsLimits) {
     EXPECT_ERROR(run({{"/nonexistent"}}), "cannot run /nonexistent");
 }
 
-TEST(Run, EndsAChildWhenTheWatcherSays) {
-    const auto result =
-        run(shell("echo stop >&2; sleep 100"), {.watch = [](const std::string& err) { return err.empty(); }});
-    EXPECT_EQ(result.status, 137);
+TEST(Run, EndsAChildWhenItsPollThrows) {
+    EXPECT_ERROR(run(shell("sleep 100"), {.poll = [] { throw Error("enough", ""); }}), "enough");
+}
+
+TEST(Run, DoesNotWaitForWhatTheChildLeavesBehind) {
+    EXPECT_EQ(run(shell("echo $A $PWD; sleep 2 &"), {.folder = "/usr", .environment = {{{"A", "a"}}}}).out, "a /usr\n");
 }
 
 TEST(ExpandPath, FollowsPython) {
@@ -40,27 +41,50 @@ TEST(ExpandPath, FollowsPython) {
     EXPECT_EQ(expand_path("../c/", "/a/b", variables), "/a/c");
 }
 
-using StoreTest = Scratch;
+using StoreTest = Faked;
 
 TEST_F(StoreTest, ForgetsWhatIsTooOld) {
-    Store("s").put("name", {{"a", "b"}});
-    EXPECT_EQ(Store("s", Seconds(300)).get("name"), (Record{{"a", "b"}}));
-    EXPECT_FALSE(Store("s", Seconds(0)).get("name"));
+    Store("s").put("name", "text");
+    EXPECT_EQ(Store("s", Seconds(300)).get("name"), "text");
+    EXPECT_EQ(Store("s", Seconds(0)).get("name"), "");
 }
 
-TEST_F(StoreTest, AnOldFailureDoesNotStopALaterTry) {
-    const Store store("s");
+using LockTest = Faked;
+
+TEST_F(LockTest, HasOneHolderForEachPlaceAndLeavesNoFile) {
+    {
+        const Lock first = lock("l", deadline, 2);
+        const Lock second = lock("l", deadline, 2);
+        EXPECT_ERROR(lock("l", deadline, 2), "no answer for 40 s from another iapssh");
+        EXPECT_EQ(std::chrono::round<Seconds>(clock.slept), Seconds(40));
+    }
+    EXPECT_EQ(list_folder(Store("locks").folder()), Words{});
+}
+
+TEST_F(LockTest, AQueueThatMovesOutlastsTheDeadline) {
+    Lock held = lock("l", deadline);
+    Deadline others(clock, Seconds(0));
+    clock.meanwhile = [&] {
+        if (others.left() < Seconds(10)) note_answer(others);
+        if (clock.slept > Seconds(100)) held.release();
+    };
+    EXPECT_TRUE(lock("l", deadline));
+}
+
+TEST_F(LockTest, AFailureIsSharedWithThoseWhoWaitedAndNobodyLater) {
     int tries = 0;
-    const auto fail = [&] { throw Error("no " + std::to_string(++tries), ""); };
-    EXPECT_ERROR(store.do_once(
-                     "job", [] { return false; }, fail),
-                 "no 1");
-    EXPECT_ERROR(store.do_once(
-                     "job", [] { return false; }, fail),
-                 "no 2");
-    store.do_once(
-        "job", [] { return true; }, fail);
-    EXPECT_EQ(tries, 2);
+    const auto attempt = [&] {
+        const auto fail = [&] { throw Error("no " + std::to_string(++tries), ""); };
+        const auto never = [] { return false; };
+        return error_of([&] { do_once("job", deadline, never, fail); });
+    };
+    Lock held = lock("job", deadline);
+    clock.meanwhile = [&] {
+        held.release();
+        attempt();
+    };
+    EXPECT_EQ(attempt(), "no 1.");
+    EXPECT_EQ(attempt(), "no 2.");
 }
 
 }  // namespace

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "iapssh/ansible/config.hpp"
+#include "iapssh/base/clock.hpp"
+#include "iapssh/openssh/call.hpp"
+#include "iapssh/session/backend.hpp"
+
+namespace iapssh::cli {
+
+struct Settings {
+    session::Tunnel tunnel = session::Tunnel::gcloud;
+    bool reuse = true;
+    std::optional<Seconds> persist{};
+    std::optional<Seconds> wait{};
+    std::optional<Words> inventory{};
+    Words direct{};
+    std::string log_level = "warn";
+    std::string log_file{};
+};
+
+// One value of a setting, from wherever it came.
+struct SettingValue;
+
+// The one definition of a setting. Its flag, its variable and its key in ansible.cfg follow from its name.
+struct Setting {
+    std::string_view name;
+    std::string_view argument;
+    std::string_view help;
+    void (*apply)(Settings& settings, const SettingValue& value);
+
+    [[nodiscard]] std::string flag() const { return replace_all(name, "_", "-"); }
+    [[nodiscard]] std::string variable() const { return "IAPSSH_" + upper(name); }
+};
+
+const std::vector<Setting>& setting_table();
+bool is_setting_flag(const std::string& name);
+
+// A flag beats IAPSSH_NAME, which beats [iapssh] in ansible.cfg. Flags that are not settings are passed over.
+Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config);
+
+}  // namespace iapssh::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "iapssh/gce/compute.hpp"
+
+// One wording for each way in which Google says no. `principal` may be empty.
+namespace iapssh::gce {
+
+inline constexpr const char* iap_range = "35.235.240.0/20";
+inline constexpr const char* be_patient = "A new grant can take minutes to work: raise 'wait' to sit it out";
+
+// The principal for a message.
+std::string who(const std::string& principal);
+
+Error login_expired(const std::string& principal);
+Error missing_vm();
+Error api_error(int status, const std::string& message, const std::string& principal);
+// Nothing for a close code other than the three with which the relay turns a tunnel down.
+std::optional<Error> tunnel_refusal(int close_code, int port, const std::string& principal);
+// Throws unless the VM is running.
+void require_running(const Instance& instance);
+
+}  // namespace iapssh::gce

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "iapssh/base/deadline.hpp"
+#include "iapssh/os/subprocess.hpp"
+
+// The user's key pair and known_hosts. They are gcloud's files, and are only ever made or added to.
+namespace iapssh::login {
+
+// Makes the pair that gcloud would make, once however many processes ask. gcloud's own attempt would read the
+// caller's stdin, write to its stdout, and race with the other forks.
+void ensure_key_pair(const std::string& path, bool ask_passphrase, os::Runner& runner, Deadline& deadline);
+// The base64 part of the public key; empty if there is none.
+std::string public_key(const std::string& path);
+
+bool knows_host(const std::string& alias);
+// Appends keys, each "TYPE BASE64", unless known_hosts has some for that alias.
+void learn_host(const std::string& alias, const Words& keys, Deadline& deadline);
+
+}  // namespace iapssh::login

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+
+#include "iapssh/gce/api.hpp"
+#include "iapssh/login/access.hpp"
+
+namespace iapssh::login {
+
+// When a permission is needed.
+enum class Need { always, lookup, os_login, sudo, project_keys, instance_keys, guest_attributes, service_account };
+
+struct Permission {
+    std::string name;
+    Need need;
+    gce::Resource resource;
+    std::string role;  // the smallest predefined role that has it
+};
+
+// Every permission that iapssh, or gcloud on its behalf, can need. examples/terraform grants the same list.
+const std::vector<Permission>& permissions();
+std::string name_of(Need need);
+
+struct MissingPermissions {
+    std::vector<Permission> required;
+    std::vector<Permission> optional;
+};
+
+// Those of the list that the caller has, on the project or on the VM's own resources.
+Words held_permissions(const gce::Client& client, const gce::Instance& vm, Deadline& deadline);
+
+// `access` is null when the VM or its project could not be read. `needs` are those that depend on the set-up:
+// Need::lookup, and Need::guest_attributes if the source of the Login stops when it may not read them.
+MissingPermissions missing_permissions(const Words& held, const gce::Instance& vm, const Access* access,
+                                       const std::set<Need>& needs);
+
+}  // namespace iapssh::login

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "iapssh/base/text.hpp"
+
+namespace iapssh::net {
+
+struct Proxy {
+    std::string host;
+    std::string port;
+    std::string credentials;  // user:password, or empty
+};
+
+// How this machine gets out.
+struct Route {
+    std::optional<Proxy> proxy{};  // nothing leaves it to the environment
+    std::string ca_file{};         // empty for the system's authorities
+};
+
+// One URL, and the way to it.
+struct Endpoint {
+    bool tls = true;
+    std::string host{};
+    std::string port{};
+    std::string target{};  // path and query
+    Route route{};
+};
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+// `path` is appended to the path of `base`. It and the query are encoded here.
+Endpoint endpoint(const Route& route, const std::string& base, const std::string& path, const Pairs& query);
+// The scheme of HTTPS_PROXY if it is one that cannot be used; otherwise empty.
+std::string unusable_proxy_scheme();
+
+}  // namespace iapssh::net

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+
+#include "iapssh/base/text.hpp"
+
+namespace iapssh::openssh {
+
+enum class Tool { ssh, scp, sftp };
+
+std::string name_of(Tool tool);
+std::optional<Tool> tool_named(std::string_view name);
+// The tool's options, in getopt's notation.
+std::string_view option_table(Tool tool);
+
+struct Option {
+    char letter = 0;
+    std::optional<std::string> value{};
+    bool operator==(const Option&) const = default;
+};
+using Options = std::vector<Option>;
+
+// OpenSSH has no long options, so these are iapssh's or gcloud's.
+struct LongOption {
+    std::string name;  // without the dashes
+    std::optional<std::string> value{};
+    bool operator==(const LongOption&) const = default;
+    [[nodiscard]] std::string word() const { return "--" + name + (value ? "=" + *value : ""); }
+};
+
+using LongOptions = std::vector<LongOption>;
+
+// One vector of ssh, scp or sftp. intent.hpp reads its host, user and port.
+struct Call {
+    Tool tool = Tool::ssh;
+    Options options{};
+    // ssh: the bare host, then the command. Its user and port stand among the options, in the place that ssh gives
+    // them.
+    Words operands{};
+    LongOptions long_options{};
+    bool had_template = false;  // an option was dropped because its value was an unrendered {{ ... }}
+    bool operator==(const Call&) const = default;
+};
+
+// Tells whether "--name" takes the next word as its value.
+using TakesValue = std::function<bool(const std::string& name)>;
+
+Call parse(Tool tool, const Words& words, const TakesValue& takes_value);
+Words render(const Options& options);
+// Options, "--" and operands. Long options are left out.
+Words render(const Call& call);
+
+}  // namespace iapssh::openssh

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include "iapssh/os/environment.hpp"
+
+// What POSIX has no call for. Each system has one file that defines all of it.
+namespace iapssh::os {
+
+struct Process {
+    int id = 0;
+    int parent = 0;
+    std::string started;  // with the id, this names one process for good
+    Words argv;
+};
+
+std::optional<Process> inspect_process(int id);
+// The ids of the user's processes.
+std::vector<int> own_processes();
+// Empty when the system does not tell.
+std::string folder_of(int id);
+Environment environment_of(int id);
+// A path that opens another process's stderr.
+std::string stderr_of(int id);
+
+std::string own_executable();
+// Differs between any two files, and stays when this one is replaced by an upgrade.
+std::string own_executable_identity();
+
+// These two are safe between fork and exec.
+void end_with_parent();
+void close_others_on_exec();
+
+// In nanoseconds since 1970.
+std::int64_t modified_time(const struct stat& status);
+
+}  // namespace iapssh::os

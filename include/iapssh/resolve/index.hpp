@@ -1,0 +1,42 @@
+#pragma once
+
+#include "iapssh/resolve/host.hpp"
+
+namespace iapssh::resolve {
+
+// What a whole inventory says, for a host that says too little itself.
+struct Summary {
+    std::int64_t hosts = 0;
+    Words projects{};
+    std::string problem{};  // why some host's project is unknown
+};
+
+// Hosts by key in one file of sorted lines, so that a look-up reads a dozen lines however many hosts there are.
+// Every line that is read is checked, so damage can never pass for a missing or a different host.
+class Index {
+public:
+    using Table = std::map<std::string, std::vector<Host>>;
+
+    struct Header {
+        std::int64_t started = 0;  // when the source was read, in nanoseconds since 1970
+        std::int64_t finished = 0;
+        Summary summary{};
+        std::size_t size = 0;  // of the lines
+    };
+
+    static std::string serialize(const Table& table, Header header);
+
+    explicit Index(std::string_view bytes);
+
+    // Nothing if the file is missing, damaged or of another version.
+    [[nodiscard]] const std::optional<Header>& header() const { return header_; }
+    // Nothing on damage; no hosts for an unknown key.
+    [[nodiscard]] std::optional<std::vector<Host>> find(const std::string& key) const;
+    [[nodiscard]] std::optional<Table> read_all() const;
+
+private:
+    std::optional<Header> header_;
+    std::string_view lines_;
+};
+
+}  // namespace iapssh::resolve

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "iapssh/resolve/catalog.hpp"
+
+namespace iapssh::resolve {
+
+// What is said about VMs outside the inventory.
+struct Rules {
+    Words direct{};  // shell patterns
+    std::string project_flag{};
+    std::string zone_flag{};
+    std::string default_project{};  // gcloud's
+    std::string default_zone{};
+};
+
+// Host to VM, from the first source that settles it: flags or a qualified name, the inventory, the instance list.
+// Whatever is ambiguous or unreadable is an error. A result is a Host that is direct or has all three parts of a VM.
+class Resolver {
+public:
+    Resolver(Catalog& catalog, Rules rules) : catalog_(catalog), rules_(std::move(rules)) {}
+
+    Host resolve(const std::string& word, Deadline& deadline);
+    // Completes one host of the inventory.
+    Host settle(Host host, Deadline& deadline);
+    // For a VM that is not where `resolve` said: its new zone in the same project, if it plainly has one.
+    std::optional<Host> follow_move(const std::string& word, const Host& gone, Deadline& deadline);
+
+    // The inventory's hosts that the flags and the shell patterns admit; all if there are no patterns.
+    // Without an inventory, `fresh` gives the project's VMs.
+    std::vector<Host> hosts(const Words& patterns, bool fresh, Deadline& deadline);
+
+    // The error for patterns that `hosts` found nothing for.
+    [[nodiscard]] Error nothing_matches(const Words& patterns) const;
+
+private:
+    Host find(const std::string& word, bool suspect, Deadline& deadline);
+    [[nodiscard]] bool admits(const Host& host) const;
+    [[nodiscard]] std::string suggestion(const std::string& word) const;
+    void choose_project(Host& host);
+    void complete_from_list(Host& host, Deadline& deadline);
+
+    Catalog& catalog_;
+    Rules rules_;
+};
+
+}  // namespace iapssh::resolve

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+
+#include "iapssh/login/access.hpp"
+#include "iapssh/tunnel/tunnel.hpp"
+
+namespace iapssh::session {
+
+enum class Tunnel { gcloud, native };
+
+// All that the setting "tunnel" decides: who asks Compute Engine, the source of a Login, and the tunnel itself.
+// Native mode leaves to gcloud, from then on, whatever it does not understand.
+class Backend final : public gce::Compute {
+public:
+    // `log_flags` are for an "iapssh proxy" that ssh starts.
+    Backend(Tunnel tunnel, gcloud::Program& gcloud, const login::AccessReader& reader, Words log_flags)
+        : tunnel_(tunnel), gcloud_(gcloud), reader_(reader), log_flags_(std::move(log_flags)) {}
+
+    [[nodiscard]] const gcloud::Config& config() const { return gcloud_.config(); }
+    // "gcloud" or "native", as things stand.
+    std::string name() { return is_native() ? "native" : "gcloud"; }
+    // Whether gcloud takes part in every login, and so has to be installed and may read guest attributes.
+    bool needs_gcloud() { return !is_native(); }
+
+    std::vector<gce::Instance> list(const std::string& project, Deadline& deadline) override;
+    gce::Instance get(const gce::Vm& vm, Deadline& deadline) override;
+
+    login::Login ask_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+    // For a connection of its own. Nothing when gcloud is to be exec'd, which finds its own.
+    std::optional<login::Login> ask_own_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+    // What ask_own_login would say, with nothing enrolled.
+    std::optional<login::Login> preview_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+    // Forgets what the next Login would be made from.
+    void forget_access(const gce::Vm& vm, Deadline& deadline) const { reader_.forget(vm.project, deadline); }
+
+    void carry(tunnel::Stream& stream, Deadline& deadline);
+    // What `carry` would run, for a person.
+    std::string describe_tunnel(const gce::Vm& vm, int port);
+    // This executable's "proxy" subcommand, for the SSH port of one VM.
+    Words proxy_command(const gce::Vm& vm, int port, Seconds wait);
+
+private:
+    bool is_native();
+    void hand_over(const std::string& reason);
+    template <typename Native, typename Gcloud>
+    auto either(const Native& natively, const Gcloud& with_gcloud) -> decltype(with_gcloud());
+
+    std::atomic<Tunnel> tunnel_;
+    gcloud::Program& gcloud_;
+    const login::AccessReader& reader_;
+    Words log_flags_;
+};
+
+}  // namespace iapssh::session

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "iapssh/login/login.hpp"
+#include "iapssh/os/command.hpp"
+
+// OpenSSH's command lines, as values. `proxy` is the ProxyCommand.
+namespace iapssh::session {
+
+// Only these end a frozen tunnel: after 50 s. They go last, so that the caller's own values win.
+openssh::Options keep_alive();
+// How long a VM may be silent until ssh is about to give up on it; zero if it never does.
+Seconds silence_limit(const openssh::Call& call);
+
+// The options with which OpenSSH logs in. They go first, and so beat all others.
+openssh::Options login_options(const login::Login& login, const Words& proxy);
+
+os::Command master_command(const openssh::Call& call, const gce::Vm& vm, const login::Login& login, const Words& proxy,
+                           const std::string& socket, Seconds persist);
+// The caller's ssh, scp or sftp over a master's socket, or with an empty `socket` over a tunnel of its own.
+// Should the master refuse the call, OpenSSH falls through to such a tunnel, never to a direct connection.
+os::Command session_command(const openssh::Call& call, const gce::Vm& vm, const login::Login& login, const Words& proxy,
+                            const std::string& socket);
+// "ssh -O", with those of `options` that it has a use for. It acts on the socket and cannot connect.
+os::Command control_command(const std::string& socket, const std::string& operation, openssh::Options options = {});
+
+// Has scp or sftp run iapssh as its ssh, once for each host.
+os::Command through_own_ssh(openssh::Call call);
+// For that iapssh: the words that go before its own. Removes them from the environment.
+Words take_forwarded_words();
+
+}  // namespace iapssh::session

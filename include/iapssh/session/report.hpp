@@ -1,0 +1,46 @@
+#pragma once
+
+#include "iapssh/base/deadline.hpp"
+#include "iapssh/login/login.hpp"
+#include "iapssh/os/subprocess.hpp"
+#include "iapssh/tunnel/handshake.hpp"
+
+// How an iapssh that runs ssh learns why it failed. ssh exits 255 for every reason, but its ProxyCommand and its
+// askpass are iapssh too, and they report what they see through a named pipe.
+namespace iapssh::session {
+
+struct Report {
+    tunnel::Stage stage = tunnel::Stage::none;
+    std::optional<Failure> failure{};  // the tunnel's
+    bool prompted = false;
+    std::string warning{};
+};
+
+// What those two are told, through the environment. A proxy that has one tries once, and leaves the rest to its
+// starter.
+struct Brief {
+    std::string pipe{};
+    std::int64_t milliseconds_left = 0;
+    std::string socket{};  // of the master that the tunnel is for, if it is
+    std::int64_t silence_seconds = 0;
+};
+
+inline constexpr const char* brief_variable = "IAPSSH_INTERNAL_BRIEF";
+inline constexpr const char* askpass_name = "iapssh-askpass";
+
+std::optional<Brief> own_brief();
+// Does nothing without a brief, or once the starter has gone.
+void send_report(const Report& report);
+
+struct SshResult {
+    os::RunResult run;
+    Report report;  // all that were sent, as one
+};
+
+// Runs ssh, or "iapssh proxy" itself, with a brief.
+SshResult run_reporting(os::Runner& runner, os::Command command, Brief brief, Deadline& deadline);
+
+// Why ssh did not log in. What it printed only adds words.
+Error failure_of(const SshResult& result, const login::Login& login, const std::string& principal);
+
+}  // namespace iapssh::session

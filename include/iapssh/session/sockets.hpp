@@ -1,0 +1,47 @@
+#pragma once
+
+#include "iapssh/login/login.hpp"
+
+namespace iapssh::session {
+
+// What is known of a master. It is written before the master starts, so that none is ever unaccounted for.
+struct Master {
+    std::string host{};  // as its first caller wrote it
+    gce::Vm vm{};
+    login::Login login{};
+    std::string account{};
+    std::string tunnel{};
+    std::int64_t opened = 0;  // seconds since 1970
+};
+
+// Where one master listens.
+class Socket {
+public:
+    // The name is a hash of everything that two calls must agree on to share a connection.
+    Socket(const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm);
+    explicit Socket(std::string name) : name_(std::move(name)) {}
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] std::string path() const { return store_.path(name_); }
+    // Restarts the master's idle time, so that it does not end just before the call.
+    [[nodiscard]] bool answers() const;
+
+    // Nothing if the record is damaged or of another version.
+    [[nodiscard]] std::optional<Master> master() const;
+    void announce(const Master& master) const;
+
+private:
+    os::Store store_{"c"};  // short, because socket paths are
+    std::string name_;
+};
+
+// Those with a live master, which notices nothing.
+std::vector<Socket> open_sockets();
+// Removes what masters that have ended left behind.
+void sweep_sockets();
+
+// Writes an error to the stderr of each ssh that is using one of the sockets. Its master is about to end, and ssh
+// would exit 255 without a word.
+void tell_callers(const Words& sockets, const Error& error);
+
+}  // namespace iapssh::session

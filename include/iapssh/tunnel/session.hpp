@@ -1,0 +1,59 @@
+#pragma once
+
+#include "iapssh/tunnel/byte_queue.hpp"
+#include "iapssh/tunnel/channel.hpp"
+#include "iapssh/tunnel/frame.hpp"
+
+namespace iapssh::tunnel {
+
+inline constexpr std::size_t send_window = std::size_t{1} << 20;
+// More than the relay sends without an ack, so that reading never has to stop: its acks come on the same link.
+inline constexpr std::size_t receive_window = std::size_t{7} << 18;
+inline constexpr std::size_t ack_interval = std::size_t{32} << 10;
+
+// One byte stream across any number of links. Messages and local bytes go in, messages and local bytes come out.
+class Session final : public Channel {
+public:
+    // Link side.
+    [[nodiscard]] bool can_receive() const { return incoming_.room() >= max_data; }
+    // Needs can_receive(). Throws if the relay breaks the protocol.
+    void receive(std::string_view message);
+    // Fills `message` with the next one to send, if there is one.
+    bool next_message(std::string& message);
+    // Has the next message acknowledge even less than ack_interval.
+    void flush_ack() { flush_ack_ = owes_ack(); }
+    // Forgets the link. Returns the count of received bytes with which to ask for the next one.
+    std::uint64_t suspend();
+
+    // Local side.
+    [[nodiscard]] std::size_t room() const override { return outgoing_.room(); }
+    void send(std::string_view bytes) override { outgoing_.push(bytes); }
+    [[nodiscard]] std::string_view output() const override { return incoming_.peek(0); }
+    // Only what was delivered is acknowledged, which is how a slow reader slows the VM.
+    void delivered(std::size_t count) override { incoming_.drop(count); }
+
+    [[nodiscard]] bool is_open() const { return open_; }
+    // Empty until the relay has connected.
+    [[nodiscard]] const std::string& id() const { return id_; }
+    [[nodiscard]] bool owes_ack() const { return delivered_count() > reported_; }
+    [[nodiscard]] bool all_sent() const { return sent_ == confirmed_ + outgoing_.size(); }
+    [[nodiscard]] bool all_confirmed() const { return outgoing_.size() == 0; }
+
+private:
+    void confirm(std::uint64_t count);
+    [[nodiscard]] std::uint64_t delivered_count() const { return received_ - incoming_.size(); }
+
+    ByteQueue outgoing_{send_window};  // from confirmed_ on
+    ByteQueue incoming_{receive_window};
+    std::string id_;
+    bool open_ = false;
+    bool flush_ack_ = false;
+    // Positions in the two streams.
+    std::uint64_t confirmed_ = 0;
+    std::uint64_t sent_ = 0;       // on this link
+    std::uint64_t ever_sent_ = 0;  // on any link
+    std::uint64_t received_ = 0;
+    std::uint64_t reported_ = 0;
+};
+
+}  // namespace iapssh::tunnel

@@ -1,0 +1,113 @@
+#include "cli/checks.hpp"
+#include "iapssh/ansible/config_edit.hpp"
+#include "iapssh/base/format.hpp"
+#include "iapssh/gce/refusals.hpp"
+#include "iapssh/openssh/programs.hpp"
+#include "iapssh/os/files.hpp"
+#include "iapssh/os/subprocess.hpp"
+
+namespace iapssh::cli {
+namespace {
+
+std::string first_line(const std::string& text) {
+    return trim(text.substr(0, text.find_first_of(",\n")));
+}
+
+Check check_tools(session::Backend& backend, os::Runner& runner) {
+    const auto run = [&](const Words& argv) { return runner.run({argv}, {}); };
+    try {
+        for (const char* name : {"scp", "sftp", "ssh-keygen"}) openssh::program(name);
+        Words versions = {first_line(run({openssh::program("ssh"), "-V"}).err)};
+        const auto ansible = os::find_program("ansible");
+        versions.push_back(ansible ? first_line(run({*ansible, "--version"}).out) : "no Ansible");
+        if (!backend.needs_gcloud() && !os::find_program("gcloud")) {
+            return {"tools", Status::warn, join(versions, ", ") + ", no gcloud: keys cannot be enrolled"};
+        }
+        versions.push_back(first_line(run({backend.config().program(), "version"}).out));
+        return {"tools", Status::ok, join(versions, ", ")};
+    } catch (const Error& error) {
+        return failed("tools", error);
+    }
+}
+
+std::string problem_with(const ansible::ExecutableSetting& setting, const std::string& value,
+                         const std::string& folder) {
+    const std::string tool = std::string(setting.program).substr(3);
+    if (value.empty()) return sformat("{} is not set, so plain {} would dial outside IAP", setting.key, tool);
+    if (after_last(value, '/') != setting.program) {
+        return sformat("{} is {}, not {}", setting.key, value, setting.program);
+    }
+    const bool found =
+        contains(value, "/") ? os::exists(os::absolute_path(value, folder)) : os::find_program(value).has_value();
+    return found ? "" : sformat("{} is {}, which Ansible will not find", setting.key, value);
+}
+
+Check check_config(const ansible::Config& config) {
+    Words values;
+    Words problems;
+    for (const auto& setting : ansible::executable_settings) {
+        const std::string value = config.get(setting.variable, "ssh_connection", setting.key).value_or("");
+        if (!value.empty() && has_word(values, value)) {
+            problems.push_back(
+                sformat("{} is used twice, also as {}, which breaks copy with become", value, setting.key));
+        } else if (auto problem = problem_with(setting, value, config.folder); !problem.empty()) {
+            problems.push_back(problem);
+        }
+        values.push_back(value);
+    }
+    if (config.path.empty() && join(values, "").empty()) {
+        return {"ansible.cfg", Status::warn, "there is none here, so Ansible would not use iapssh", {"iapssh init"}};
+    }
+    if (problems.empty()) {
+        return {"ansible.cfg", Status::ok, config.path.empty() ? "set in the environment" : config.path};
+    }
+    return {"ansible.cfg", Status::fail, join(problems, "; "), {"iapssh init"}};
+}
+
+Check check_login(gcloud::Credentials& credentials, const gcloud::Config& config, Deadline deadline) {
+    try {
+        // A cached token would outlive the login that it came from.
+        credentials.forget_token();
+        credentials.token("", deadline);
+        return {"login", Status::ok, gce::who(credentials.principal())};
+    } catch (const Error& error) {
+        if (error.failure().suspected != Fault::api_denied) return failed("login", error, {"gcloud auth login"});
+        return failed("login", error,
+                      {sformat("gcloud iam service-accounts add-iam-policy-binding {} --member={} "
+                               "--role=roles/iam.serviceAccountTokenCreator",
+                               config.principal(), member_of(config.get("core/account")))});
+    }
+}
+
+Check check_inventory(resolve::Resolver& resolver, const Words& sources, Deadline deadline) {
+    if (sources.empty()) return {"inventory", Status::ok, "none: hosts are looked up in the project's instance list"};
+    try {
+        const auto count = resolver.hosts({}, true, deadline).size();
+        if (count == 0) throw resolver.nothing_matches({});
+        return {"inventory", Status::ok, sformat("{} host{} in {}", count, count == 1 ? "" : "s", join(sources, ", "))};
+    } catch (const Error& error) {
+        return failed("inventory", error);
+    }
+}
+
+}  // namespace
+
+Check failed(const std::string& name, const Error& error, Words fixes) {
+    // A command says more than a remedy.
+    std::string detail = fixes.empty() ? error.what() : error.cause();
+    return {name, Status::fail, std::move(detail), std::move(fixes)};
+}
+
+std::string member_of(const std::string& account) {
+    if (account.empty()) return "user:ACCOUNT";
+    if (contains(account, "://")) return shell_quote(account);
+    return shell_quote((account.ends_with(".gserviceaccount.com") ? "serviceAccount:" : "user:") + account);
+}
+
+Checks check_setup(Services& services) {
+    return {check_tools(services.backend, services.runner), check_config(services.inventory.config),
+            check_login(services.credentials, services.config, services.deadline_for()),
+            check_inventory(services.resolver, services.inventory.sources, services.deadline_for())};
+}
+
+}  // namespace iapssh::cli

@@ -1,0 +1,150 @@
+#include <array>
+#include <mutex>
+
+#include "base/json.hpp"
+#include "cli/call.hpp"
+#include "cli/checks.hpp"
+#include "cli/parallel.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
+#include "iapssh/base/format.hpp"
+#include "iapssh/login/permissions.hpp"
+#include "iapssh/os/files.hpp"
+
+namespace iapssh::cli {
+namespace {
+
+struct HostReport {
+    resolve::Host host;
+    Checks checks{};  // already filled for a host that need not, or cannot, be reached
+};
+
+bool passes(const Checks& checks) {
+    return std::none_of(checks.begin(), checks.end(), [](const Check& check) { return check.status == Status::fail; });
+}
+
+std::string name_of(Status status) {
+    return std::array{"ok", "warn", "fail", "skip"}.at(static_cast<std::size_t>(status));
+}
+
+std::string text_of(const std::string& title, const Checks& checks) {
+    constexpr std::array colours = {Colour::green, Colour::yellow, Colour::red, Colour::dim};
+    std::string text = paint(printable(title), Colour::bold) + "\n";
+    for (const auto& check : checks) {
+        text +=
+            sformat("  {}  {:<12} {}\n",
+                    paint(sformat("{:<4}", name_of(check.status)), colours.at(static_cast<std::size_t>(check.status))),
+                    check.name, printable(check.detail));
+        for (const auto& fix : check.fixes) text += sformat("{:21}$ {}\n", "", printable(fix));
+    }
+    return text;
+}
+
+boost::json::array json_of(const Checks& checks) {
+    boost::json::array list;
+    for (const auto& check : checks) {
+        list.push_back(
+            boost::json::object{{"check", check.name},
+                                {"status", name_of(check.status)},
+                                {"detail", check.detail},
+                                {"fix", boost::json::array(check.fixes.begin(), check.fixes.end())},
+                                {"missing", boost::json::array(check.missing.begin(), check.missing.end())}});
+    }
+    return list;
+}
+
+HostReport start_report(const std::string& name, const std::function<resolve::Host()>& resolve) {
+    try {
+        HostReport report{resolve()};
+        report.host.name = name;
+        if (report.host.direct)
+            report.checks = {{"vm", Status::skip, "a direct host: iapssh hands it to plain OpenSSH"}};
+        return report;
+    } catch (const Error& error) {
+        return {{.name = name}, {failed("inventory", error)}};
+    }
+}
+
+std::vector<HostReport> choose_hosts(resolve::Resolver& resolver, const Arguments& arguments, Deadline deadline) {
+    std::vector<HostReport> reports;
+    for (const auto& operand : arguments.operands) {
+        const openssh::Remote remote = openssh::parse_destination(operand);
+        require_host(remote.host);
+        reports.push_back(start_report(remote.host, [&] { return resolver.resolve(remote.host, deadline); }));
+        if (!remote.user.empty()) reports.back().host.user = remote.user;
+    }
+    if (!arguments.has("all")) return reports;
+    try {
+        for (const auto& host : resolver.hosts({}, true, deadline)) {
+            reports.push_back(start_report(host.name, [&] { return resolver.settle(host, deadline); }));
+        }
+    } catch (const Error& error) {
+        reports.push_back({{.name = "all"}, {failed("inventory", error)}});
+    }
+    return reports;
+}
+
+void check_hosts(Services& services, std::vector<HostReport>& reports) {
+    std::mutex mutex;
+    std::size_t done = 0;
+    const auto show_progress = [&] {
+        if (!os::is_terminal(2)) return;
+        print_error(done < reports.size() ? sformat("\rChecked {} of {} hosts", done, reports.size())
+                                          : "\r" + std::string(40, ' ') + "\r");
+    };
+    show_progress();
+    for_each_in_parallel(reports.size(), [&](std::size_t index) {
+        if (reports[index].checks.empty()) reports[index].checks = check_vm(services, reports[index].host);
+        const std::lock_guard lock(mutex);
+        ++done;
+        show_progress();
+    });
+}
+
+int list_permissions() {
+    std::vector<Words> rows = {{"PERMISSION", "NEEDED"}};
+    for (const auto& permission : login::permissions()) {
+        rows.push_back({permission.name, name_of(permission.need)});
+    }
+    print(table(rows));
+    return 0;
+}
+
+}  // namespace
+
+int run_doctor(const Arguments& arguments) {
+    if (arguments.has("permissions")) return list_permissions();
+    const bool as_json = arguments.has("json");
+    Services services(arguments.flags);
+    // What is cached may be just what the user has since put right.
+    os::remove_path(services.cache.folder());
+    const Checks general = check_setup(services);
+    if (!as_json) print(text_of("Set-up", general));
+
+    std::vector<HostReport> reports = choose_hosts(services.resolver, arguments, services.deadline_for());
+    const auto no_login = [](const Check& check) { return check.name == "login" && check.status == Status::fail; };
+    for (auto& report : reports) {
+        if (std::any_of(general.begin(), general.end(), no_login)) {
+            report.checks = {{"vm", Status::skip, "needs a login"}};
+        }
+    }
+    check_hosts(services, reports);
+
+    bool healthy = passes(general);
+    boost::json::array hosts;
+    for (const auto& [host, checks] : reports) {
+        healthy = healthy && passes(checks);
+        hosts.push_back(boost::json::object{{"host", host.name}, {"ok", passes(checks)}, {"checks", json_of(checks)}});
+        if (!as_json) print("\n" + text_of(host.name, checks));
+    }
+    if (as_json) {
+        print(boost::json::serialize(
+                  boost::json::object{{"ok", healthy}, {"setup", json_of(general)}, {"hosts", hosts}}) +
+              "\n");
+    } else if (reports.empty()) {
+        print("\nName a host, or give --all, to check the way to the VMs too.\n");
+    }
+    return healthy ? 0 : 1;
+}
+
+}  // namespace iapssh::cli

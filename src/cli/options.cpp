@@ -1,0 +1,124 @@
+// The subcommands' options and all help, from one description of each.
+#include <boost/program_options.hpp>
+#include <sstream>
+
+#include "cli/subcommands.hpp"
+#include "iapssh/base/format.hpp"
+
+namespace iapssh::cli {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr unsigned help_width = 110;
+
+po::typed_value<Words>* repeatable(std::string_view argument = "") {
+    return po::value<Words>()->value_name(std::string(argument));
+}
+
+po::options_description switches_of(const Subcommand& subcommand) {
+    po::options_description options("Options", help_width);
+    for (const auto& option : subcommand.switches) options.add_options()(option.name, option.help);
+    options.add_options()("help,h", "print this text");
+    return options;
+}
+
+// `as_in_ssh` leaves -i to mean a key.
+po::options_description settings(bool as_in_ssh) {
+    po::options_description options("Settings, also as IAPSSH_NAME in the environment or under [iapssh] in ansible.cfg",
+                                    help_width);
+    for (const auto& setting : setting_table()) {
+        const std::string name = setting.flag() + (setting.name == "inventory" && !as_in_ssh ? ",i" : "");
+        options.add_options()(name.c_str(), repeatable(setting.argument), std::string(setting.help).c_str());
+    }
+    return options;
+}
+
+po::options_description gcloud_flags() {
+    po::options_description options;
+    for (const auto& rule : gcloud::flag_rules()) {
+        const std::string name(rule.name);
+        rule.takes_value ? options.add_options()(name.c_str(), repeatable()) : options.add_options()(name.c_str(), "");
+    }
+    return options;
+}
+
+std::string text_of(const po::options_description& options) {
+    std::ostringstream text;
+    text << options;
+    return text.str();
+}
+
+constexpr const char* about_gcloud =
+    "gcloud's flags, such as --zone and --project, keep their meaning. Write those that iapssh does not know as\n"
+    "--name=value.\n";
+
+}  // namespace
+
+std::string general_help() {
+    std::string text =
+        "ssh, scp and sftp for Compute Engine VMs, through Identity-Aware Proxy.\n\n"
+        "Usage: iapssh [ssh options] [USER@]HOST [COMMAND]\n"
+        "       iapscp [scp options] SOURCE... TARGET\n"
+        "       iapsftp [sftp options] [USER@]HOST\n"
+        "       iapssh ssh|scp|sftp ...     the same; reaches a VM that is named like a subcommand\n\n"
+        "HOST is an inventory host, a VM's name or address, or NAME.ZONE.PROJECT.\n\nSubcommands, each with --help:\n";
+    for (const auto& subcommand : subcommands()) {
+        text += sformat("  {:<27} {}\n", sformat("{} {}", subcommand.name, subcommand.operands), subcommand.summary);
+    }
+    po::options_description others("Other options", help_width);
+    others.add_options()("dry-run", "print the commands and connect to no VM");
+    others.add_options()("help", "print this text");
+    others.add_options()("version", "print the version");
+    return text + sformat("\n{}\n{}\n{}", text_of(settings(true)), text_of(others), about_gcloud) +
+           "\nExamples:\n  iapssh web-1 uptime\n  iapscp app.conf web-1:/tmp/\n  iapsftp web-1\n";
+}
+
+std::string help_of(const Subcommand& subcommand) {
+    return sformat("{}.\n\n{}\n\n{}\n{}\n{}\nExample:\n  {}\n", subcommand.summary,
+                   trim(sformat("Usage: iapssh {} [OPTIONS] {}", subcommand.name, subcommand.operands)),
+                   text_of(switches_of(subcommand)), text_of(settings(false)), about_gcloud, subcommand.example);
+}
+
+Arguments parse_arguments(const Subcommand& subcommand, const Words& words) {
+    const std::string see_help = sformat("See 'iapssh {} --help'", subcommand.name);
+    const po::options_description switches = switches_of(subcommand);
+    po::options_description options;
+    options.add(switches).add(settings(false)).add(gcloud_flags());
+    std::vector<po::option> parsed;
+    try {
+        parsed = po::command_line_parser(words)
+                     .options(options)
+                     .style(po::command_line_style::unix_style ^ po::command_line_style::allow_guessing)
+                     .allow_unregistered()
+                     .run()
+                     .options;
+    } catch (const po::error& error) {
+        throw Error(error.what(), see_help, Fault::usage);
+    }
+
+    Arguments arguments;
+    Words inventories;
+    for (const auto& option : parsed) {
+        if (option.string_key.empty()) {
+            append(arguments.operands, option.value);
+        } else if (option.unregistered && (option.value.empty() || option.string_key.starts_with('-'))) {
+            throw Error(sformat("{} has no option {}", subcommand.name, option.original_tokens.at(0)), see_help,
+                        Fault::usage);
+        } else if (switches.find_nothrow(option.string_key, false) != nullptr) {
+            arguments.switches.push_back(option.string_key);
+        } else if (option.string_key == "inventory") {
+            append(inventories, option.value);
+        } else {
+            arguments.flags.push_back({option.string_key});
+            if (!option.value.empty()) arguments.flags.back().value = option.value.front();
+        }
+    }
+    if (!inventories.empty()) arguments.flags.push_back({"inventory", join(inventories, ",")});
+    if (arguments.operands.size() < subcommand.fewest || arguments.operands.size() > subcommand.most) {
+        throw Error(trim(sformat("usage: iapssh {} {}", subcommand.name, subcommand.operands)), see_help, Fault::usage);
+    }
+    return arguments;
+}
+
+}  // namespace iapssh::cli

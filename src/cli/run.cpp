@@ -1,0 +1,92 @@
+#include "iapssh/cli/run.hpp"
+
+#include <algorithm>
+
+#include "cli/call.hpp"
+#include "cli/route.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
+#include "iapssh/base/log.hpp"
+#include "iapssh/base/version.hpp"
+#include "iapssh/login/stand_in.hpp"
+#include "iapssh/openssh/programs.hpp"
+#include "iapssh/session/commands.hpp"
+#include "iapssh/session/report.hpp"
+
+namespace iapssh::cli {
+namespace {
+
+constexpr int connection_failed = 255;
+constexpr int check_failed = 1;
+constexpr int bad_usage = 2;
+
+int run_subcommand(const Subcommand& subcommand, const Words& words) {
+    try {
+        if (has_word(words, "--help") || has_word(words, "-h")) {
+            print(help_of(subcommand));
+            return 0;
+        }
+        return subcommand.run(parse_arguments(subcommand, words));
+    } catch (const Error& error) {
+        report(error);
+        return error.fault() == Fault::usage ? bad_usage : subcommand.connects ? connection_failed : check_failed;
+    }
+}
+
+// gcloud also asks its ssh what it supports.
+Outcome stand_in_for_ssh(const Words& words) {
+    const openssh::Call call = parse_call(openssh::Tool::ssh, words);
+    if (call.operands.empty()) return openssh::command_for(call);
+    print(login::hand_over(call));
+    return 0;
+}
+
+}  // namespace
+
+int report(const std::exception& error) {
+    print_error(std::string("iapssh: ") + error.what() + "\n");
+    log::record_error(error.what());
+    return connection_failed;
+}
+
+Outcome run(const Words& argv) {
+    os::refuse_exec_loop();
+    Words words = session::take_forwarded_words();
+    // The name is that of a link, or of a shim for programs that run whatever "ssh" is on PATH.
+    std::string name = argv.empty() || !words.empty() ? "iapssh" : after_last(argv.front(), '/');
+    if (!argv.empty()) words.insert(words.end(), argv.begin() + 1, argv.end());
+    if (name == "ssh" && login::is_standing_in()) return stand_in_for_ssh(words);
+    if (name == session::askpass_name) {
+        // ssh also runs it for a notice, such as to touch a security key.
+        session::send_report({.prompted = os::env("SSH_ASKPASS_PROMPT") != "none"});
+        return check_failed;
+    }
+    const std::string first = words.empty() ? "" : words.front();
+    const bool shim = openssh::tool_named(name).has_value();
+    auto tool = openssh::tool_named(name.starts_with("iap") ? name.substr(3) : name).value_or(openssh::Tool::ssh);
+
+    if (!shim && tool == openssh::Tool::ssh) {
+        if (const Subcommand* subcommand = find_subcommand(first)) {
+            return run_subcommand(*subcommand, {words.begin() + 1, words.end()});
+        }
+        if (const auto named = openssh::tool_named(first)) {
+            tool = *named;
+            words.erase(words.begin());
+        }
+    }
+    if (words.empty()) {
+        print_error(general_help());
+        return connection_failed;
+    }
+    if (words.front() == "--help" || words.front() == "-h") {
+        print(general_help());
+        return 0;
+    }
+    if (words.front() == "--version") {
+        print(std::string("iapssh ") + version() + "\n");
+        return 0;
+    }
+    return route(tool, words);
+}
+
+}  // namespace iapssh::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "iapssh/cli/settings.hpp"
+#include "iapssh/gcloud/credentials.hpp"
+#include "iapssh/resolve/resolver.hpp"
+
+namespace iapssh::cli {
+
+// What a call reads before it does anything.
+struct Surroundings {
+    Settings settings;
+    ansible::Inventory inventory;
+};
+
+// `flags` are settings and gcloud's flags. Sets the log up.
+Surroundings read_surroundings(const openssh::LongOptions& flags);
+// The same with no inventory, and with no need for an ansible.cfg that can be read: for a VM that is named in full.
+Surroundings read_settings_only(const openssh::LongOptions& flags);
+// The ansible.cfg of the calling run, or of the current folder.
+ansible::Config find_config(const std::optional<ansible::Run>& run);
+
+// Where the modules are wired to each other and to the real clock, processes and network. None of them sees this.
+class Services {
+public:
+    Services(const openssh::LongOptions& flags, Surroundings surroundings);
+    explicit Services(const openssh::LongOptions& flags) : Services(flags, read_surroundings(flags)) {}
+    Services(const Services&) = delete;
+    Services& operator=(const Services&) = delete;
+
+    Deadline deadline_for(const openssh::Call& call = {});
+
+    const Settings settings;
+    const ansible::Inventory inventory;
+    const os::Store cache;
+    const gcloud::Config config;
+    Clock clock;
+    os::Runner runner;
+    net::Http http;
+    gcloud::Program gcloud{config, runner};
+    gcloud::Credentials credentials{gcloud};
+    const gce::Client client{http, credentials, config.endpoints()};
+    const login::AccessReader access{client, config, cache};
+    session::Backend backend;
+    resolve::Catalog catalog{inventory, cache, runner, backend, config.identity(), clock};
+    resolve::Resolver resolver;
+};
+
+}  // namespace iapssh::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "cli/services.hpp"
+
+namespace iapssh::cli {
+
+struct Arguments {
+    Words operands{};
+    Words switches{};
+    openssh::LongOptions flags{};  // settings and gcloud's flags
+
+    [[nodiscard]] bool has(std::string_view name) const { return has_word(switches, name); }
+};
+
+struct Subcommand {
+    struct Switch {
+        const char* name;
+        const char* help;
+    };
+
+    std::string_view name;
+    std::string_view operands;
+    std::size_t fewest;
+    std::size_t most;
+    std::string_view summary;
+    std::string_view example;
+    std::vector<Switch> switches;
+    int (*run)(const Arguments& arguments);
+    bool connects = false;  // fails with 255, as ssh does
+};
+
+const std::vector<Subcommand>& subcommands();
+const Subcommand* find_subcommand(const std::string& name);
+
+Arguments parse_arguments(const Subcommand& subcommand, const Words& words);
+
+std::string general_help();
+std::string help_of(const Subcommand& subcommand);
+
+int run_proxy(const Arguments& arguments);
+int run_forward(const Arguments& arguments);
+int run_ls(const Arguments& arguments);
+int run_status(const Arguments& arguments);
+int run_close(const Arguments& arguments);
+int run_doctor(const Arguments& arguments);
+int run_ssh_config(const Arguments& arguments);
+int run_init(const Arguments& arguments);
+
+}  // namespace iapssh::cli

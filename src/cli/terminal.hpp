@@ -1,0 +1,18 @@
+#pragma once
+
+#include "iapssh/base/text.hpp"
+
+namespace iapssh::cli {
+
+void print(std::string_view text);
+void print_error(std::string_view text);
+
+enum class Colour { bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
+
+// Coloured only when stdout is a terminal and NO_COLOR is not set.
+std::string paint(const std::string& text, Colour colour);
+
+// Aligned columns under a heading, which is the first row.
+std::string table(const std::vector<Words>& rows);
+
+}  // namespace iapssh::cli

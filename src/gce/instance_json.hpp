@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "iapssh/gce/compute.hpp"
+
+// Compute Engine's resources, which gcloud prints just as the API sends them.
+namespace iapssh::gce {
+
+Dictionary read_metadata(const json::Value& metadata);
+Instance read_instance(const json::Value& resource);
+
+}  // namespace iapssh::gce

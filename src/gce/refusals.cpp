@@ -1,0 +1,69 @@
+#include "iapssh/gce/refusals.hpp"
+
+#include "iapssh/base/format.hpp"
+
+namespace iapssh::gce {
+
+std::string who(const std::string& principal) {
+    return first_set({principal, "the active gcloud account"});
+}
+
+Error login_expired(const std::string& principal) {
+    return {"the login of " + who(principal) + " has expired or was revoked",
+            "Run 'gcloud auth login', or renew the token or key that gcloud is given", Fault::no_login};
+}
+
+Error missing_vm() {
+    return {"the VM does not exist", "Check its name, zone and project with 'gcloud compute instances list'",
+            Fault::vm_missing};
+}
+
+Error api_error(int status, const std::string& message, const std::string& principal) {
+    if (status == 401) return login_expired(principal);
+    if (status == 404 && contains(message, "/instances/")) return missing_vm();
+    if (status == 409 || status == 412) {
+        return {"another change to the same keys got in the way: " + message, "Try again", Fault::api_busy};
+    }
+    if (status == 429 || status >= 500) {
+        return {"Google's API is not answering: " + message, "Check the network and try again", Fault::api_busy};
+    }
+    if (status != 403) return {sformat("Google answered {}: {}", status, message), "Run 'iapssh doctor HOST'"};
+    const std::string permission = between(message, "Required '", "' permission");
+    if (permission.empty()) {
+        return {sformat("Google denied {}: {}", who(principal), message), be_patient, Fault::api_denied};
+    }
+    return {sformat("{} lacks the permission {}", who(principal), permission),
+            std::string("'iapssh doctor HOST' lists all that is missing. ") + be_patient, Fault::api_denied};
+}
+
+std::optional<Error> tunnel_refusal(int close_code, int port, const std::string& principal) {
+    switch (close_code) {
+        case 4003:
+            return Error(
+                sformat("IAP cannot reach port {} (4003)", port),
+                sformat("Allow tcp:{} from {} in the firewall, and check that the VM listens there", port, iap_range),
+                Fault::port_unreachable);
+        case 4033:
+            return Error(who(principal) + " may not tunnel to it (4033)",
+                         std::string("Grant iap.tunnelInstances.accessViaIAP. ") + be_patient, Fault::tunnel_denied);
+        case 4047:
+            return Error("IAP does not know the VM yet (4047)", "A new VM takes about a minute: raise 'wait'",
+                         Fault::vm_starting);
+        default:
+            return std::nullopt;
+    }
+}
+
+void require_running(const Instance& instance) {
+    const std::string& status = instance.status;
+    if (status == "RUNNING") return;
+    if (!has_word({"STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED"}, status)) {
+        throw Error("the VM is not running yet (" + status + ")", "Raise 'wait'", Fault::vm_starting);
+    }
+    throw Error("the VM is stopped (" + status + ")",
+                sformat("Run 'gcloud compute instances {} {}'", status.starts_with("SUS") ? "resume" : "start",
+                        instance.vm.arguments()),
+                Fault::vm_stopped);
+}
+
+}  // namespace iapssh::gce

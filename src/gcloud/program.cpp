@@ -1,0 +1,88 @@
+#include "iapssh/gcloud/program.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "gce/instance_json.hpp"
+#include "iapssh/gce/refusals.hpp"
+#include "iapssh/gcloud/commands.hpp"
+#include "iapssh/gcloud/failure.hpp"
+
+namespace iapssh::gcloud {
+namespace {
+
+constexpr int bad_usage = 2;
+
+os::Command reading(const Config& config, const Words& words) {
+    os::Command result = unattended(command(config, words));
+    // gcloud copies what it prints into its log file, and that can be a token.
+    result.variables["CLOUDSDK_CORE_DISABLE_FILE_LOGGING"] = "true";
+    // Otherwise a list that is denied, or that lacks a zone, is printed with status 0.
+    result.variables["CLOUDSDK_COMPUTE_ALLOW_PARTIAL_ERROR"] = "false";
+    return result;
+}
+
+}  // namespace
+
+os::Lock wait_for_start_slot(Deadline& deadline) {
+    return os::lock("gcloud", deadline, std::clamp(2 * std::thread::hardware_concurrency(), 4U, 16U));
+}
+
+std::string Program::run(const os::Command& command, Deadline& deadline) const {
+    const os::Lock slot = wait_for_start_slot(deadline);
+    os::RunResult result = runner_.run(command, {.timeout = std::nullopt, .poll = [&] { deadline.check("gcloud"); }});
+    if (result.status != 0) {
+        throw explain(result.err, config_).as(result.status == bad_usage ? Fault::other : Fault::gcloud);
+    }
+    os::note_answer(deadline);
+    return std::move(result.out);
+}
+
+bool Program::has_login(Deadline& deadline) const {
+    // A grant to impersonate may still be spreading; the login beneath it cannot mend itself.
+    os::Command asking = reading(config_, {"auth", "print-access-token"});
+    std::erase_if(asking.argv, [](const std::string& word) { return word.starts_with("--impersonate-"); });
+    asking.variables["CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT"] = "";
+    const os::Lock slot = wait_for_start_slot(deadline);
+    return runner_.run(asking, {.timeout = std::nullopt, .poll = [&] { deadline.check("gcloud"); }}).status == 0;
+}
+
+std::string Program::query(const Words& words, Deadline& deadline) const {
+    try {
+        return run(reading(config_, words), deadline);
+    } catch (const Error& error) {
+        if (error.fault() == Fault::gcloud && !has_login(deadline)) throw error.as(Fault::no_login);
+        throw;
+    }
+}
+
+std::vector<gce::Instance> Program::read_instances(Words words, Deadline& deadline) const {
+    words.insert(words.begin(), {"compute", "instances"});
+    words.emplace_back("--format=json(selfLink,id,status,hostname,networkInterfaces)");
+    const auto answer = json::parse(query(words, deadline));
+    if (!answer) throw Error("gcloud printed something other than JSON", "Check what 'gcloud' on PATH is");
+    if (!answer->is_array()) return {gce::read_instance(*answer)};
+    std::vector<gce::Instance> instances;
+    for (const auto& resource : json::items(*answer)) instances.push_back(gce::read_instance(resource));
+    return instances;
+}
+
+std::vector<gce::Instance> Program::list(const std::string& project, Deadline& deadline) {
+    return read_instances({"list", "--project=" + project}, deadline);
+}
+
+gce::Instance Program::get(const gce::Vm& vm, Deadline& deadline) {
+    // Only a list can say that a VM is missing without failing.
+    try {
+        for (auto& instance :
+             read_instances({"list", "--project=" + vm.project, "--filter=name=" + vm.name}, deadline)) {
+            if (instance.vm == vm) return std::move(instance);
+        }
+    } catch (const Error& error) {
+        if (error.fault() != Fault::gcloud) throw;
+        return read_instances({"describe", vm.name, "--project=" + vm.project, "--zone=" + vm.zone}, deadline).at(0);
+    }
+    throw gce::missing_vm();
+}
+
+}  // namespace iapssh::gcloud

@@ -1,0 +1,80 @@
+#include "iapssh/login/keys.hpp"
+
+#include "iapssh/base/log.hpp"
+#include "iapssh/gcloud/config.hpp"
+#include "iapssh/openssh/programs.hpp"
+#include "iapssh/os/files.hpp"
+#include "iapssh/os/lock.hpp"
+#include "iapssh/os/processes.hpp"
+
+namespace iapssh::login {
+namespace {
+
+os::Lock lock_file(const std::string& path, Deadline& deadline) {
+    return os::lock(digest({os::real_path(path)}), deadline);
+}
+
+std::string read_known_hosts() {
+    return os::read_file(gcloud::known_hosts_file()).value_or("");
+}
+
+std::string keygen(os::Runner& runner, const Words& arguments, bool may_prompt, const std::string& remedy) {
+    os::Command command{{openssh::program("ssh-keygen")}};
+    append(command.argv, arguments);
+    const os::RunResult result = runner.run(command, {.input = may_prompt ? 0 : -1, .keep_terminal = may_prompt});
+    if (result.status != 0) throw Error("ssh-keygen failed: " + trim(result.err), remedy);
+    return result.out;
+}
+
+}  // namespace
+
+void ensure_key_pair(const std::string& path, bool ask_passphrase, os::Runner& runner, Deadline& deadline) {
+    // Without this folder ssh could not remember a host key, and would trust a new one every time.
+    os::make_folders(os::parent_folder(gcloud::known_hosts_file()));
+    const std::string public_path = os::real_path(path) + ".pub";
+    if (os::exists(path) && os::exists(public_path)) return;
+    const os::Lock lock = lock_file(path, deadline);
+    if (os::exists(public_path)) {
+        if (os::exists(path)) return;
+        throw Error(public_path + " has no private key beside it", "Restore " + path + ", or move the .pub away");
+    }
+    if (os::exists(path)) {
+        const std::string line =
+            keygen(runner, {"-y", "-f", path}, ask_passphrase, "Restore " + public_path + " with 'ssh-keygen -y'");
+        os::write_atomically(public_path, line, 0644, os::Keep::through_crash);
+        return;
+    }
+    (ask_passphrase ? log::warn : log::info)("creating the key " + path);
+    os::make_folders(os::parent_folder(path));
+    const std::string draft = path + ".new-" + std::to_string(os::own_id());
+    os::remove_path(draft);
+    Words arguments = {"-q", "-t", "rsa", "-f", draft};
+    if (!ask_passphrase) append(arguments, {"-N", ""});
+    keygen(runner, arguments, ask_passphrase, "Check that " + os::parent_folder(path) + " is writable");
+    os::rename_path(draft, os::real_path(path));
+    os::rename_path(draft + ".pub", public_path);
+    deadline.restart();  // a person may have been typing
+}
+
+std::string public_key(const std::string& path) {
+    const Words parts = split_list(os::read_file(os::real_path(path) + ".pub").value_or(""), whitespace);
+    return parts.size() < 2 ? "" : parts[1];
+}
+
+bool knows_host(const std::string& alias) {
+    return contains("\n" + read_known_hosts(), "\n" + alias + " ");
+}
+
+void learn_host(const std::string& alias, const Words& keys, Deadline& deadline) {
+    const std::string path = gcloud::known_hosts_file();
+    os::make_folders(os::parent_folder(path));
+    if (keys.empty()) return;
+    const os::Lock lock = lock_file(path, deadline);
+    if (knows_host(alias)) return;
+    const std::string known = read_known_hosts();
+    std::string added = known.empty() || known.ends_with('\n') ? "" : "\n";
+    for (const auto& key : keys) added += alias + " " + key + "\n";
+    os::append_to_file(path, added);
+}
+
+}  // namespace iapssh::login

@@ -1,0 +1,73 @@
+#include "iapssh/net/endpoint.hpp"
+
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/pchars.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+#include "iapssh/base/error.hpp"
+#include "iapssh/os/environment.hpp"
+
+namespace iapssh::net {
+namespace {
+
+namespace urls = boost::urls;
+
+std::string either_case(const std::string& variable) {
+    const std::string value = os::env(variable);
+    return value.empty() ? os::env(upper(variable)) : value;
+}
+
+bool is_exempt(const std::string& host, const std::string& port) {
+    for (std::string entry : split_list(lower(either_case("no_proxy")), ", ")) {
+        if (entry == "*") return true;
+        entry.erase(0, entry.find_first_not_of("*."));
+        for (const auto& name : {lower(host), lower(host) + ":" + port}) {
+            if (name == entry || name.ends_with("." + entry)) return true;
+        }
+    }
+    return false;
+}
+
+// The message names the setting and not the URL, which may hold a password.
+urls::url_view parse_url(const std::string& text, const std::string& what) {
+    const auto url = urls::parse_uri(text);
+    if (!url || url->encoded_host().empty()) throw Error(what + " is not a URL", "Correct it", Fault::usage);
+    return *url;
+}
+
+std::optional<Proxy> proxy_from_environment(const Endpoint& to) {
+    const std::string variable = to.tls ? "https_proxy" : "http_proxy";
+    std::string text = either_case(variable);
+    if (text.empty() || is_exempt(to.host, to.port)) return std::nullopt;
+    if (!contains(text, "://")) text = "http://" + text;
+    const auto url = parse_url(text, upper(variable));
+    return Proxy{url.host_address(), url.has_port() ? std::string(url.port()) : "80",
+                 url.has_userinfo() ? url.user() + ":" + url.password() : ""};
+}
+
+}  // namespace
+
+Endpoint endpoint(const Route& route, const std::string& base, const std::string& path, const Pairs& query) {
+    const auto url = parse_url(base, "'" + base + "'");
+    Endpoint result{.tls = url.scheme() == "https" || url.scheme() == "wss",
+                    .host = url.host_address(),
+                    .target = std::string(url.encoded_path()),
+                    .route = route};
+    result.port = url.has_port() ? std::string(url.port()) : result.tls ? "443" : "80";
+    if (!result.target.ends_with('/')) result.target += '/';
+    result.target += urls::encode(path, urls::pchars + urls::grammar::lut_chars('/'));
+    char separator = '?';
+    for (const auto& [name, value] : query) {
+        result.target += std::exchange(separator, '&') + name + "=" + urls::encode(value, urls::unreserved_chars);
+    }
+    if (!route.proxy) result.route.proxy = proxy_from_environment(result);
+    return result;
+}
+
+std::string unusable_proxy_scheme() {
+    const std::string proxy = either_case("https_proxy");
+    return contains(proxy, "://") && !proxy.starts_with("http://") ? proxy.substr(0, proxy.find(':')) : "";
+}
+
+}  // namespace iapssh::net

@@ -1,0 +1,174 @@
+#include "iapssh/openssh/call.hpp"
+
+#include <algorithm>
+
+#include "iapssh/base/error.hpp"
+#include "iapssh/base/format.hpp"
+#include "iapssh/openssh/remote.hpp"
+
+namespace iapssh::openssh {
+namespace {
+
+bool is_option(const std::string& word) {
+    return word.size() > 1 && word.front() == '-';
+}
+
+class Parser {
+public:
+    Parser(Tool tool, const Words& words, const TakesValue& takes_value)
+        : words_(words), takes_value_(takes_value), result_{.tool = tool} {}
+
+    Call parse() {
+        // "ssh_args = None" in ansible.cfg. Ansible's own "-b -" for sftp comes before it.
+        if (words_.size() > 1 && words_[0] == "None") ++next_;
+        const bool terminated = read_options(false);
+        if (result_.tool == Tool::ssh && !done()) {
+            read_host();
+            if (!terminated) read_options(true);
+        }
+        while (!done()) result_.operands.push_back(words_[next_++]);
+        if (std::any_of(result_.options.begin(), result_.options.end(), [](auto& o) { return o.letter == 'O'; }) &&
+            result_.tool == Tool::ssh) {
+            drop_one_word_templates();
+        }
+        return std::move(result_);
+    }
+
+private:
+    [[nodiscard]] bool done() const { return next_ == words_.size(); }
+
+    // Returns whether "--" ended them.
+    bool read_options(bool after_host) {
+        while (!done()) {
+            const std::string& word = words_[next_];
+            if (word == "None" && result_.tool == Tool::sftp && next_ + 1 < words_.size()) {
+                ++next_;
+                continue;
+            }
+            // Ansible sends a command as one word and no "--", and the command may start with a dash.
+            const bool spaced = word.find_first_of(whitespace) != std::string::npos && !word.starts_with("-o");
+            if (!is_option(word) || (after_host && spaced)) break;
+            ++next_;
+            if (word == "--") return true;
+            word.starts_with("--") ? read_long(word) : read_letters(word);
+        }
+        return false;
+    }
+
+    void read_long(const std::string& word) {
+        const auto equals = word.find('=');
+        LongOption option{word.substr(2, equals == std::string::npos ? equals : equals - 2)};
+        if (equals != std::string::npos) {
+            option.value = word.substr(equals + 1);
+        } else if (takes_value_(option.name)) {
+            option.value = next_value(word);
+        }
+        if (!option.value || !skip_template(*option.value)) result_.long_options.push_back(std::move(option));
+    }
+
+    void read_letters(const std::string& word) {
+        const std::string_view table = option_table(result_.tool);
+        for (std::size_t at = 1; at < word.size(); ++at) {
+            const char letter = word[at];
+            const auto entry = letter == ':' ? std::string_view::npos : table.find(letter);
+            if (entry == std::string_view::npos) {
+                throw Error(sformat("{} has no option -{}", name_of(result_.tool), letter),
+                            "See 'iapssh --help' and OpenSSH's manual", Fault::usage);
+            }
+            if (table.substr(entry + 1, 1) != ":") {
+                result_.options.push_back({letter});
+                continue;
+            }
+            std::string value = at + 1 < word.size() ? word.substr(at + 1) : next_value({'-', letter});
+            if (!skip_template(value)) result_.options.push_back({letter, std::move(value)});
+            return;
+        }
+    }
+
+    std::string next_value(const std::string& option) {
+        if (done()) throw Error("the option " + option + " has no value", "Give it one", Fault::usage);
+        return words_[next_++];
+    }
+
+    // Ansible 2.14 does not render templates for reset_connection, so "--zone={{", "zone" and "}}" arrive.
+    bool skip_template(const std::string& value) {
+        const auto is_open = [](const std::string& text) {
+            const auto open = text.rfind("{{");
+            return open != std::string::npos && text.find("}}", open) == std::string::npos;
+        };
+        if (!is_open(value)) return false;
+        for (std::size_t at = next_; at < words_.size(); ++at) {
+            if (contains(words_[at], "}}") && !is_open(words_[at])) {
+                next_ = at + 1;
+                result_.had_template = true;
+                return true;
+            }
+        }
+        return false;
+    }
+
+    // "--zone={{zone}}" is a mistake in a call that runs something, but is how reset_connection sends it.
+    void drop_one_word_templates() {
+        const auto unrendered = [](const LongOption& option) { return contains(option.value.value_or(""), "{{"); };
+        if (std::erase_if(result_.long_options, unrendered) > 0) result_.had_template = true;
+    }
+
+    void read_host() {
+        const Remote remote = parse_destination(words_[next_++]);
+        if (!remote.user.empty()) result_.options.push_back({'l', remote.user});
+        if (!remote.port.empty()) result_.options.push_back({'p', remote.port});
+        result_.operands.push_back(remote.host);
+    }
+
+    const Words& words_;
+    const TakesValue& takes_value_;
+    Call result_;
+    std::size_t next_ = 0;
+};
+
+}  // namespace
+
+std::string name_of(Tool tool) {
+    return tool == Tool::ssh ? "ssh" : tool == Tool::scp ? "scp" : "sftp";
+}
+
+std::optional<Tool> tool_named(std::string_view name) {
+    for (const Tool tool : {Tool::ssh, Tool::scp, Tool::sftp}) {
+        if (name == name_of(tool)) return tool;
+    }
+    return std::nullopt;
+}
+
+std::string_view option_table(Tool tool) {
+    switch (tool) {
+        case Tool::ssh:
+            return "246AaCfGgKkMNnqsTtVvXxYyB:b:c:D:E:e:F:I:i:J:L:l:m:O:o:P:p:Q:R:S:W:w:";
+        case Tool::scp:
+            return "2346ABCOpqRrsTvc:D:F:i:J:l:o:P:S:X:";
+        case Tool::sftp:
+            return "246AaCfNpqrvB:b:c:D:F:i:J:l:o:P:R:S:s:X:";
+    }
+    return {};
+}
+
+Call parse(Tool tool, const Words& words, const TakesValue& takes_value) {
+    return Parser(tool, words, takes_value).parse();
+}
+
+Words render(const Options& options) {
+    Words words;
+    for (const auto& option : options) {
+        words.push_back({'-', option.letter});
+        if (option.value) words.push_back(*option.value);
+    }
+    return words;
+}
+
+Words render(const Call& call) {
+    Words words = render(call.options);
+    if (!call.operands.empty()) words.emplace_back("--");
+    append(words, call.operands);
+    return words;
+}
+
+}  // namespace iapssh::openssh

@@ -1,0 +1,91 @@
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "iapssh/base/error.hpp"
+#include "iapssh/os/files.hpp"
+#include "iapssh/os/system.hpp"
+
+namespace iapssh::os {
+namespace {
+
+std::string proc_path(int id, const char* name) {
+    return "/proc/" + std::to_string(id) + "/" + name;
+}
+
+Words read_nul_separated(const std::string& path) {
+    Words words = split(read_file(path).value_or(""), '\0');
+    if (words.back().empty()) words.pop_back();
+    return words;
+}
+
+std::string read_link(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::read_symlink(path, ignored);
+}
+
+}  // namespace
+
+std::optional<Process> inspect_process(int id) {
+    // The fields follow the command's name, which may itself hold spaces and parentheses.
+    const Words fields = split_list(after_last(read_file(proc_path(id, "stat")).value_or(""), ')'), " ");
+    if (fields.size() < 20 || fields[0] == "Z") return std::nullopt;
+    return Process{.id = id,
+                   .parent = static_cast<int>(parse_count(fields[1]).value_or(0)),
+                   .started = fields[19],
+                   .argv = read_nul_separated(proc_path(id, "cmdline"))};
+}
+
+std::vector<int> own_processes() {
+    std::vector<int> ids;
+    for (const auto& name : list_folder("/proc")) {
+        const auto id = parse_count(name);
+        if (id && file_info("/proc/" + name).value_or(FileInfo{}).mine) ids.push_back(static_cast<int>(*id));
+    }
+    return ids;
+}
+
+std::string folder_of(int id) {
+    return read_link(proc_path(id, "cwd"));
+}
+
+Environment environment_of(int id) {
+    return parse_environment(read_nul_separated(proc_path(id, "environ")));
+}
+
+std::string stderr_of(int id) {
+    return proc_path(id, "fd/2");
+}
+
+std::string own_executable() {
+    constexpr std::string_view upgraded = " (deleted)";
+    std::string path = read_link("/proc/self/exe");
+    if (path.empty()) throw Error("cannot find iapssh's own executable", "Mount /proc");
+    if (path.ends_with(upgraded)) path.resize(path.size() - upgraded.size());
+    return path;
+}
+
+std::string own_executable_identity() {
+    return file_info("/proc/self/exe").value_or(FileInfo{}).identity;
+}
+
+void end_with_parent() {
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+void close_others_on_exec() {
+    constexpr long close_range = 436;  // on every architecture; old C libraries do not name it
+    constexpr unsigned on_exec = 1U << 2;
+    if (::syscall(close_range, 3U, ~0U, on_exec) == 0) return;
+    for (int number = 3; number < 4096; ++number) ::fcntl(number, F_SETFD, FD_CLOEXEC);
+}
+
+std::int64_t modified_time(const struct stat& status) {
+    return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
+}  // namespace iapssh::os

@@ -1,0 +1,237 @@
+#include "iapssh/resolve/resolver.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "iapssh/base/format.hpp"
+#include "iapssh/base/log.hpp"
+
+namespace iapssh::resolve {
+namespace {
+
+constexpr const char* from_default = "gcloud's default";
+constexpr const char* from_qualified = "qualified name";
+constexpr const char* say_project = "Give --project=PROJECT (in a play: in ansible_ssh_common_args)";
+
+// As in ssh_config, a pattern that starts with "!" vetoes.
+bool matches(const Words& patterns, const std::string& word) {
+    if (contains(word, "/")) return false;  // projects/P/zones/Z/instances/N is a VM, even to "*"
+    bool matched = false;
+    for (const auto& pattern : patterns) {
+        const bool veto = pattern.starts_with('!');
+        if (::fnmatch(pattern.c_str() + (veto ? 1 : 0), word.c_str(), 0) != 0) continue;
+        if (veto) return false;
+        matched = true;
+    }
+    return matched;
+}
+
+Error ambiguous(const Words& candidates) {
+    return {"it could be " + join_some(candidates, 8),
+            "Write it, or set its ansible_host, as NAME.ZONE.PROJECT, or give --project and --zone"};
+}
+
+void require_readable(const Host& host) {
+    const std::string problem = first_set({host.problems.name, host.problems.project, host.problems.zone});
+    if (problem.empty()) return;
+    throw Error("in the inventory, " + problem,
+                "Set ansible_gcloud_project and ansible_gcloud_zone to plain text, give the run a vault password "
+                "file, or put --project={{ project }} --zone={{ zone }} in ansible_ssh_common_args");
+}
+
+// A host that the inventory does not have.
+Host host_for_word(const std::string& word) {
+    Host host{.name = word};
+    if (const auto vm = gce::parse_qualified(word)) {
+        set_vm(host, *vm, from_qualified);
+    } else if (gce::is_instance_name(word)) {
+        set_vm(host, {.name = word}, from_name);
+    } else {
+        host.address = lookup_key(word);
+    }
+    return host;
+}
+
+bool zone_is_final(const Host& host) {
+    return host.direct || host.vm.from.zone == "--zone" || host.vm.from.zone == from_qualified;
+}
+
+std::string moved_name(const Host& host) {
+    return "moved-" + digest({host.name, host.vm.path()});
+}
+
+}  // namespace
+
+Host Resolver::resolve(const std::string& word, Deadline& deadline) {
+    catalog_.forget_failures();
+    try {
+        Host host = find(word, false, deadline);
+        const std::string moved_to = zone_is_final(host) ? "" : catalog_.cache().get(moved_name(host));
+        if (gce::is_zone(moved_to)) set_zone(host, moved_to, from_list);
+        deadline.restart();
+        return host;
+    } catch (const Error& error) {
+        throw error.about(word);
+    }
+}
+
+Host Resolver::find(const std::string& word, bool suspect, Deadline& deadline) {
+    if (matches(rules_.direct, word)) return {.name = word, .direct = true};
+    const Host unlisted = host_for_word(word);
+    if (!admits(unlisted)) {
+        throw Error("the name disagrees with --zone or --project", "Correct one of them", Fault::usage);
+    }
+    const bool flags_settle = !rules_.zone_flag.empty() && !rules_.project_flag.empty() && !unlisted.vm.name.empty();
+    if (flags_settle || !unlisted.vm.project.empty()) return settle(unlisted, deadline);
+
+    std::vector<Host> found;
+    Words labels;
+    for (const auto& candidate : catalog_.hosts_for(word, suspect)) {
+        if (!admits(candidate)) continue;
+        const Host host = settle(candidate, deadline);
+        const auto same = std::find_if(found.begin(), found.end(), [&](const Host& other) {
+            return other.direct == host.direct && (host.direct || other.vm == host.vm);
+        });
+        if (same == found.end()) {
+            found.push_back(host);
+            labels.push_back(host.direct ? "the direct host " + host.name : host.vm.label());
+        } else if (host.name == word) {
+            *same = host;  // its user and port are the ones meant
+        }
+    }
+    if (found.size() > 1) throw ambiguous(labels);
+    if (!found.empty()) return found.front();
+    try {
+        return settle(unlisted, deadline);
+    } catch (const Error& error) {
+        const bool missing = error.fault() == Fault::vm_missing;
+        const std::string hint = missing || error.fault() == Fault::other ? suggestion(word) : "";
+        if (hint.empty()) throw;
+        throw Error(error.cause(), missing ? hint : hint + " " + error.remedy(), error.fault());
+    }
+}
+
+std::string Resolver::suggestion(const std::string& word) const {
+    const Words near = nearest(word, catalog_.known_names());
+    return near.empty() ? "" : "Did you mean " + join(near, " or ") + "?";
+}
+
+bool Resolver::admits(const Host& host) const {
+    const auto agrees = [](const std::string& flag, const std::string& part) {
+        return flag.empty() || part.empty() || flag == part;
+    };
+    return host.direct || (agrees(rules_.zone_flag, host.vm.zone) && agrees(rules_.project_flag, host.vm.project));
+}
+
+Host Resolver::settle(Host host, Deadline& deadline) {
+    host.direct = host.direct || matches(rules_.direct, host.name);
+    if (host.direct) return host;
+    if (!rules_.zone_flag.empty()) set_zone(host, rules_.zone_flag, "--zone");
+    if (!rules_.project_flag.empty()) set_project(host, rules_.project_flag, "--project");
+    require_readable(host);
+    if (host.vm.project.empty()) choose_project(host);
+    if (host.vm.name.empty() || host.vm.zone.empty()) complete_from_list(host, deadline);
+    return host;
+}
+
+void Resolver::choose_project(Host& host) {
+    const ansible::Inventory& inventory = catalog_.inventory();
+    const auto read = catalog_.summary();
+    if (read && read->hosts == 0 && (inventory.run || inventory.sources != Words{"/etc/ansible/hosts"})) {
+        throw Error("the inventory " + join(inventory.sources, ", ") + " came back empty, so the project is unknown",
+                    std::string("See what 'ansible-inventory --list' says. ") + say_project);
+    }
+    const Summary summary = read.value_or(Summary{});
+    if (!summary.problem.empty()) throw Error("its project is unknown: " + summary.problem, say_project);
+    if (summary.projects.size() > 1) {
+        throw Error("the inventory does not give its project, and names several: " + join_some(summary.projects, 8),
+                    say_project);
+    }
+    if (summary.projects.size() == 1) return set_project(host, summary.projects[0], "the inventory's only project");
+    if (inventory.run && host.vm.name.empty()) {
+        throw Error("nothing in the run gives the project of this address, which may belong to some other network",
+                    "Set 'project' in the inventory, or list an ordinary host in 'direct'");
+    }
+    if (!gce::is_project(rules_.default_project)) {
+        throw Error("no flag, inventory or gcloud default gives its project",
+                    "Give --project=PROJECT, or run 'gcloud config set project PROJECT'");
+    }
+    set_project(host, rules_.default_project, from_default);
+}
+
+void Resolver::complete_from_list(Host& host, Deadline& deadline) {
+    gce::Vm& vm = host.vm;
+    std::vector<gce::Vm> found;
+    try {
+        found = !vm.name.empty() && host.vault.empty() && gce::is_zone(rules_.default_zone)
+                    ? catalog_.listed_or({vm.project, rules_.default_zone, vm.name, {.zone = from_default}}, deadline)
+                    : catalog_.listed(vm.project, first_set({vm.name, host.address}), false, deadline);
+    } catch (const Error& error) {
+        if (error.failure().suspected != Fault::api_denied) throw;
+        throw Error(error.cause(), "Grant it, or name the VM and its zone in the inventory", error.fault());
+    }
+    std::erase_if(found, [&](const gce::Vm& other) { return !vm.zone.empty() && other.zone != vm.zone; });
+    if (found.empty()) {
+        throw Error(sformat("no VM in {}{} has this name or address", vm.project, vm.zone.empty() ? "" : "/" + vm.zone),
+                    "Check it with 'iapssh ls', or list an ordinary host in 'direct'", Fault::vm_missing);
+    }
+    if (found.size() > 1) {
+        Words labels;
+        for (const auto& other : found) labels.push_back(other.label());
+        throw ambiguous(labels);
+    }
+    if (vm.name.empty()) set_vm(host, {.name = found[0].name}, from_list);
+    if (vm.zone.empty()) set_zone(host, found[0].zone, first_set({found[0].from.zone, from_list}));
+}
+
+std::optional<Host> Resolver::follow_move(const std::string& word, const Host& gone, Deadline& deadline) {
+    if (zone_is_final(gone)) return std::nullopt;
+    const gce::Vm& old = gone.vm;
+    try {
+        const auto namesakes = catalog_.listed(old.project, old.name, true, deadline);
+        if (namesakes.size() != 1 || namesakes.front() == old) return std::nullopt;
+        const gce::Vm& now = namesakes.front();
+        Host host = find(word, true, deadline);
+        deadline.restart();
+        if (host.direct || host.vm.name != old.name || host.vm.project != old.project) return std::nullopt;
+        if (host.vm == now) return host;
+        // A namesake that the inventory has as another host is another machine.
+        for (const auto& other : catalog_.hosts_for(old.name)) {
+            if (other.name != host.name && other.vm.zone == now.zone) return std::nullopt;
+        }
+        log::warn(sformat("{} is not in {}, as the inventory says, but in {}", old.name, old.zone, now.zone));
+        catalog_.cache().try_put(moved_name(host), now.zone);
+        set_zone(host, now.zone, from_list);
+        return host;
+    } catch (const Error& error) {
+        log::info(std::string("cannot tell whether the VM has moved: ") + error.what());
+        return std::nullopt;
+    }
+}
+
+Error Resolver::nothing_matches(const Words& patterns) const {
+    if (patterns.empty()) return {"there are no hosts", "See what 'ansible-inventory --list' says"};
+    return {"no host matches " + join(patterns, " or "),
+            first_set({suggestion(patterns.front()), "'iapssh ls' lists them all"})};
+}
+
+std::vector<Host> Resolver::hosts(const Words& patterns, bool fresh, Deadline& deadline) {
+    std::vector<Host> found = catalog_.all_hosts(fresh);
+    if (catalog_.inventory().sources.empty() && fresh) {
+        Host host;
+        rules_.project_flag.empty() ? choose_project(host) : set_project(host, rules_.project_flag, "--project");
+        for (const auto& vm : catalog_.listed(host.vm.project, "", true, deadline)) {
+            host.name = vm.name;
+            set_vm(host, {.zone = vm.zone, .name = vm.name}, from_list);
+            found.push_back(host);
+        }
+    }
+    std::erase_if(found, [&](const Host& host) {
+        return !admits(host) || host.name == "localhost" || host.name == "127.0.0.1" ||
+               (!patterns.empty() && !matches(patterns, host.name) && !matches(patterns, host.vm.name));
+    });
+    return found;
+}
+
+}  // namespace iapssh::resolve

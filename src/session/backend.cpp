@@ -1,0 +1,110 @@
+#include "iapssh/session/backend.hpp"
+
+#include "iapssh/base/format.hpp"
+#include "iapssh/base/log.hpp"
+#include "iapssh/gce/api.hpp"
+#include "iapssh/gcloud/commands.hpp"
+#include "iapssh/login/sources.hpp"
+#include "iapssh/os/system.hpp"
+#include "iapssh/session/report.hpp"
+
+namespace iapssh::session {
+namespace {
+
+using login::Login;
+using openssh::Call;
+
+std::optional<Login> left_to_gcloud() {
+    return std::nullopt;
+}
+
+std::string native_obstacle(const gce::Endpoints& endpoints, const gcloud::Flags& flags) {
+    if (!endpoints.obstacle.empty()) return endpoints.obstacle;
+    if (auto flag = flags.beyond_native(); !flag.empty()) return "the flag " + flag;
+    return endpoints.relay.empty() || endpoints.relay.starts_with("wss://") ? "" : "a relay without TLS";
+}
+
+}  // namespace
+
+bool Backend::is_native() {
+    if (tunnel_ == Tunnel::native) {
+        const std::string obstacle = native_obstacle(reader_.client().endpoints(), config().flags());
+        if (!obstacle.empty()) hand_over("native mode does not support " + obstacle);
+    }
+    return tunnel_ == Tunnel::native;
+}
+
+void Backend::hand_over(const std::string& reason) {
+    if (tunnel_.exchange(Tunnel::gcloud) == Tunnel::gcloud) return;
+    log::warn("using gcloud, because " + reason);
+    send_report({.warning = "using gcloud, because " + reason});
+}
+
+template <typename Native, typename Gcloud>
+auto Backend::either(const Native& natively, const Gcloud& with_gcloud) -> decltype(with_gcloud()) {
+    try {
+        if (is_native()) return natively();
+    } catch (const Error& error) {
+        if (error.fault() != Fault::unsupported) throw;
+        hand_over(error.cause());
+    }
+    return with_gcloud();
+}
+
+std::vector<gce::Instance> Backend::list(const std::string& project, Deadline& deadline) {
+    return either([&] { return gce::list_instances(reader_.client(), project, deadline); },
+                  [&] { return gcloud_.list(project, deadline); });
+}
+
+gce::Instance Backend::get(const gce::Vm& vm, Deadline& deadline) {
+    return either([&] { return gce::get_instance(reader_.client(), vm, deadline); },
+                  [&] { return gcloud_.get(vm, deadline); });
+}
+
+std::optional<Login> Backend::ask_own_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
+    return either([&] { return login::ask_google(reader_, gcloud_, call, vm, deadline); }, left_to_gcloud);
+}
+
+Login Backend::ask_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
+    if (auto login = ask_own_login(call, vm, deadline)) return std::move(*login);
+    return login::ask_gcloud(gcloud_, call, vm, deadline);
+}
+
+std::optional<Login> Backend::preview_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
+    const auto read = [&] {
+        login::Access access = reader_.read(gce::get_instance(reader_.client(), vm, deadline),
+                                            login::requested_login(config(), call), deadline);
+        login::require_native(access);
+        if (access.login.user.empty()) access.login.user = "OS_LOGIN_USER";
+        return access.login;
+    };
+    return either(read, left_to_gcloud);
+}
+
+void Backend::carry(tunnel::Stream& stream, Deadline& deadline) {
+    // Once a stream is committed, no other tunnel may be tried, whatever went wrong.
+    const auto last_of_all = [&](const auto& carry_once, const auto& means) {
+        try {
+            carry_once(means, stream, deadline);
+        } catch (const Error& error) {
+            throw stream.committed ? error.as(Fault::other) : error;
+        }
+    };
+    either([&] { last_of_all(tunnel::carry_natively, reader_.client()); },
+           [&] { last_of_all(tunnel::carry_with_gcloud, gcloud_); });
+}
+
+std::string Backend::describe_tunnel(const gce::Vm& vm, int port) {
+    if (!is_native()) return os::describe(gcloud::tunnel_command(config(), vm, port));
+    return sformat("# a native tunnel to port {} of {}, through {}", port, vm.label(), reader_.client().relay_base());
+}
+
+Words Backend::proxy_command(const gce::Vm& vm, int port, Seconds wait) {
+    Words words = {os::own_executable(), "proxy", "--ssh", "--tunnel=" + name(), sformat("--wait={}", wait.count())};
+    append(words, log_flags_);
+    append(words, config().flags().words({gcloud::Reach::all, gcloud::Reach::tunnel}));
+    append(words, {vm.path(), std::to_string(port)});
+    return words;
+}
+
+}  // namespace iapssh::session

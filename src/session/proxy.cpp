@@ -1,0 +1,52 @@
+#include "iapssh/session/proxy.hpp"
+
+#include "iapssh/base/format.hpp"
+#include "iapssh/session/report.hpp"
+#include "iapssh/session/retry.hpp"
+#include "iapssh/session/sockets.hpp"
+
+namespace iapssh::session {
+namespace {
+
+constexpr unsigned most_openings = 6;  // sshd starts to drop connections at ten that have not logged in
+
+// For the iapssh that started our ssh, which looks at the VM and tries again itself.
+void carry_once(Backend& backend, tunnel::Stream& stream, const Brief& brief, Deadline& deadline) {
+    const auto tell = [&](const Error& error) { tell_callers({brief.socket}, error.about(stream.vm.label())); };
+    deadline.set_left(Milliseconds(brief.milliseconds_left));
+    stream.on_stage = [](tunnel::Stage stage) { send_report({.stage = stage}); };
+    stream.silence_limit = Seconds(brief.silence_seconds);
+    if (brief.silence_seconds > 0) {
+        stream.on_silence = [&] {
+            tell({sformat("nothing has come from the VM for {} s", brief.silence_seconds), "Check the network"});
+        };
+    }
+    try {
+        backend.carry(stream, deadline);
+    } catch (const Error& error) {
+        send_report({.failure = error.failure()});
+        if (stream.committed) tell(error);
+        throw;
+    }
+    if (!stream.hung_up && !stream.input_ended) tell({"the VM or its tunnel ended the connection", ""});
+}
+
+}  // namespace
+
+void carry_stream(Backend& backend, tunnel::Stream& stream, Deadline& deadline) {
+    if (const auto brief = own_brief()) return carry_once(backend, stream, *brief, deadline);
+    const auto attempt = [&] {
+        if (stream.hung_up || os::has_hung_up(stream.output)) return;
+        os::Lock pace;
+        if (stream.ssh)
+            pace = os::lock(digest({stream.vm.path(), std::to_string(stream.port)}), deadline, most_openings);
+        stream.on_settled = [&] {
+            os::note_answer(deadline);
+            pace.release();
+        };
+        backend.carry(stream, deadline);
+    };
+    retry(deadline, attempt, {.look_at_vm = [&] { return backend.get(stream.vm, deadline); }});
+}
+
+}  // namespace iapssh::session

@@ -1,0 +1,84 @@
+#include "iapssh/session/sockets.hpp"
+
+#include <algorithm>
+
+#include "base/record.hpp"
+#include "iapssh/os/files.hpp"
+#include "iapssh/os/lock.hpp"
+#include "iapssh/os/sockets.hpp"
+#include "iapssh/os/system.hpp"
+
+namespace iapssh::session {
+namespace {
+
+constexpr const char* record_ending = ".login";
+
+// The caller's keys, and whatever else makes its connection its own.
+Words credentials_of(const openssh::Call& call) {
+    Words parts;
+    for (const char* name : {"identityfile", "certificatefile"}) {
+        for (const auto& path : openssh::all_values(call, name)) {
+            parts.push_back(os::absolute_path(path, path.starts_with('~') ? "/" : os::current_folder()));
+        }
+    }
+    // A master forwards its own agent and display, and only if it was started to.
+    for (const auto& [name, variable] : {std::pair{"forwardagent", "SSH_AUTH_SOCK"}, {"forwardx11", "DISPLAY"}}) {
+        const std::string value = openssh::first_value(call, name).value_or("no");
+        if (parse_bool(value).value_or(true)) append(parts, {name, value, os::env(variable)});
+    }
+    return parts;
+}
+
+}  // namespace
+
+Socket::Socket(const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm) {
+    Words parts = {vm.path(), config.identity(), record::encode(login::requested_login(config, call)),
+                   config.flags().beyond_native()};
+    append(parts, config.flags().words({gcloud::Reach::ssh}));
+    append(parts, credentials_of(call));
+    name_ = digest(parts);
+}
+
+bool Socket::answers() const {
+    return os::socket_answers(path());
+}
+
+std::optional<Master> Socket::master() const {
+    return record::decode<Master>(store_.get(name_ + record_ending));
+}
+
+void Socket::announce(const Master& master) const {
+    store_.put(name_ + record_ending, record::encode(master));
+}
+
+std::vector<Socket> open_sockets() {
+    std::vector<Socket> sockets;
+    for (const auto& name : os::list_folder(os::Store("c").folder())) {
+        if (Socket socket(name); !contains(name, ".") && os::socket_is_live(socket.path())) sockets.push_back(socket);
+    }
+    return sockets;
+}
+
+void sweep_sockets() {
+    const os::Store store("c");
+    for (const auto& name : store.older_than(Seconds(300))) {
+        const Socket socket(name.substr(0, name.find('.')));
+        const os::Lock nobody_is_starting(socket.name() + ".0");
+        if (nobody_is_starting && !os::socket_is_live(socket.path())) store.erase(name);
+    }
+}
+
+void tell_callers(const Words& sockets, const Error& error) {
+    const auto names_socket = [&](const std::string& word) {
+        return contains(word, "ControlPath=") && has_word(sockets, word.substr(word.find('=') + 1));
+    };
+    for (const int id : os::own_processes()) {
+        const Words argv = os::inspect_process(id).value_or(os::Process{}).argv;
+        if (std::any_of(argv.begin(), argv.end(), names_socket) && after_last(argv.front(), '/') == "ssh") {
+            // The terminal may be raw.
+            os::offer_to(os::stderr_of(id), std::string("iapssh: ") + error.what() + "\r\n");
+        }
+    }
+}
+
+}  // namespace iapssh::session

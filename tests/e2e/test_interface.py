@@ -1,0 +1,90 @@
+"""What has been released. Lines may be added here, and none may be changed or removed."""
+import json
+import shlex
+
+import pytest
+
+from helpers import B, qualified
+
+pytestmark = pytest.mark.only("native")
+
+SWITCHES = {"init": ["--dry-run"], "doctor": ["--all", "--json", "--permissions"], "ls": ["--json", "--names"],
+            "status": ["--json"], "close": [], "ssh-config": [], "proxy": ["--ssh", "--dry-run"], "forward": []}
+# Each with a value, and what that puts into a dry run.
+SETTINGS = {"tunnel": ("gcloud", "--tunnel=gcloud"), "reuse": ("no", "ControlPath=none"),
+            "persist": ("1h30m", "ControlPersist=5400"), "wait": ("7", "--wait=7"),
+            "inventory": ("other", "instances/db-1"), "direct": ("w*", "/usr/bin/ssh -- web-1 true"),
+            "log_level": ("error", "--log-level=error"), "log_file": ("log", "/work/log")}
+PASSED_ON = [f"--zone={B}", "--project=shop-prod", "--account=a@b.c", "--configuration=default",
+             "--impersonate-service-account=s@b.c", "--access-token-file=/t", "--credential-file-override=/c",
+             "--billing-project=bills", "--trace-token=t", "--iap-tunnel-url-override=wss://r",
+             "--iap-tunnel-insecure-disable-websocket-cert-check", "--ssh-key-file=/k", "--ssh-key-expiration=2030-01-01",
+             "--strict-host-key-checking=yes", "--ssh-flag=-A", "--quiet", "--verbosity=debug", "--user-output-enabled",
+             "--no-user-output-enabled", "--log-http", "--tunnel-through-iap", "--unknown=1"]
+REFUSED = ["--no-tunnel-through-iap", "--internal-ip", "--plain", "--command=x", "--container=x", "--flags-file=x"]
+
+
+@pytest.mark.parametrize("tool", ["ssh", "scp", "sftp"])
+def test_names(bed, web, tool):
+    operands = ["a", "web-1:"] if tool == "scp" else ["web-1"]
+    plans = {bed.run(*name, "--dry-run", *operands).stdout for name in (["iap" + tool], ["iapssh", tool])}
+    assert len(plans) == 1 and plans.pop().splitlines()[-1].startswith(f"/usr/bin/{tool} ")
+
+
+def test_subcommands_and_their_switches(bed, web):
+    operands = {"proxy": ["--dry-run", qualified(web), "22"], "doctor": ["--permissions"]}
+    for name, switches in SWITCHES.items():
+        assert all(switch in bed.run("iapssh", name, "--help").stdout for switch in switches)
+        for switch in switches:
+            bed.run("iapssh", name, "-i", "hosts", *dict.fromkeys([switch, *operands.get(name, [])]))
+
+
+def test_settings_as_flag_variable_and_key(bed, web):
+    db = bed.world.add_vm("shop-prod", B, "db-1")
+    bed.write("other", f"web-1 ansible_host={qualified(db)}")
+    del bed.env["IAPSSH_TUNNEL"]
+    for name, (value, sign) in SETTINGS.items():
+        base = [] if name == "tunnel" else ["--tunnel=native"]
+        for flags, env, line in (([f"--{name.replace('_', '-')}={value}"], {}, ""),
+                                 ([], {"IAPSSH_" + name.upper(): value}, ""), ([], {}, f"{name} = {value}")):
+            bed.ansible_cfg(iapssh=line)
+            assert sign in bed.run("iapssh", "--dry-run", *base, *flags, "web-1", "true", env=env).stdout, name
+
+
+def test_gclouds_flags(bed, web):
+    def plan(*arguments, program="iapssh", **options):
+        return shlex.split(bed.run(program, "--dry-run", "--tunnel=gcloud", "--reuse=no", *arguments, **options).stdout)
+
+    assert set(PASSED_ON) <= set(plan(*PASSED_ON, "web-1", "true"))
+    assert "--scp-flag=-p" in plan("--scp-flag=-p", "a", "web-1:", program="iapscp")
+    assert any(word.startswith("--ssh-key-expiration=") for word in plan("--ssh-key-expire-after=1h", "web-1", "true"))
+    for flag in REFUSED:
+        assert plan(flag, "web-1", "true", status=255) == []
+
+
+def test_exit_codes(bed, web):
+    for status, arguments in [(7, ["web-1", "exit 7"]), (255, ["nowhere", "true"]), (255, ["-Z"]), (0, ["ls"]),
+                              (255, ["proxy", "nowhere", "22"]), (255, ["forward", "nowhere", "22"]),
+                              (1, ["ls", "nowhere"]), (1, ["ssh-config", "nowhere"]), (2, ["ls", "--bad"]),
+                              (2, ["proxy"]), (0, ["--version"])]:
+        bed.run("iapssh", *arguments, status=status)
+
+
+def test_json(bed, web):
+    def has(document, **types):
+        return all(isinstance(document[key], kind) for key, kind in types.items())
+
+    bed.where("web-1")
+    assert has(bed.connections()[0], host=str, vm=str, zone=str, project=str, user=str, port=int, account=str,
+               tunnel=str, opened=str, socket=str)
+    bed.write("hosts", f"a zone=dmz\nnas iapssh_direct=true\nweb-1 zone={B} project=shop-prod")
+    broken, direct, listed = json.loads(bed.run("iapssh", "ls", "--json", status=1).stdout)
+    assert has(broken, host=str, error=str) and has(direct, host=str, direct=bool)
+    assert has(listed, host=str, direct=bool, vm=str, zone=str, project=str)
+    assert has(listed["from"], vm=str, zone=str, project=str)
+    report = json.loads(bed.run("iapssh", "doctor", "--json", "web-1").stdout)
+    assert has(report, ok=bool, setup=list, hosts=list) and has(report["hosts"][0], host=str, ok=bool, checks=list)
+    checks = report["setup"] + report["hosts"][0]["checks"]
+    assert all(has(check, check=str, status=str, detail=str, fix=list, missing=list) for check in checks)
+    assert {check["check"] for check in checks} >= {"tools", "ansible.cfg", "login", "inventory", "vm", "permissions",
+                                                    "tunnel", "firewall", "key", "command"}

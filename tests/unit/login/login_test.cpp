@@ -1,0 +1,114 @@
+#include "fakes.hpp"
+#include "iapssh/login/access.hpp"
+#include "iapssh/login/first_contact.hpp"
+#include "iapssh/login/keys.hpp"
+#include "iapssh/login/stand_in.hpp"
+
+namespace iapssh::login {
+namespace {
+
+TEST(MetadataKeys, BelongToOneUserAndMayExpire) {
+    const std::string lines =
+        "bob:ssh-rsa KEY bob\n"
+        R"(ada:ssh-rsa KEY google-ssh {"expireOn": "2030-01-02T03:04:05+0000"})";
+    EXPECT_EQ(metadata_key_expiry(lines, "ada", "KEY"), 1893553445);
+    EXPECT_GT(metadata_key_expiry(lines, "bob", "KEY"), 4102444800);
+    EXPECT_FALSE(metadata_key_expiry(lines, "ad", "KEY"));
+    EXPECT_FALSE(metadata_key_expiry(lines, "ada", "KE"));
+}
+
+using StandInTest = Faked;
+
+TEST_F(StandInTest, TakesTheLoginFromGcloudsVectorAndKeepsItsCertificate) {
+    const std::string certificate = folder + "/google_compute_engine_cert/a-cert.pub";
+    os::make_folders(os::parent_folder(certificate));
+    os::write_atomically(certificate, "signed");
+    openssh::Call call = call_of("-t -i /k -o HostKeyAlias=compute.7 -o ProxyCommand=x -p2 -A pat@compute.7");
+    call.options.push_back({'o', " CertificateFile=" + certificate});
+    const std::string printed = hand_over(call);
+    os::remove_path(certificate);
+
+    const Login login = take_over("chatter" + printed, {.host_key_checking = "yes"});
+    EXPECT_EQ(std::tuple(login.user, login.port, login.keys, login.host_key_alias, login.host_key_checking),
+              std::tuple("pat", 2, Words{"/k"}, "compute.7", "yes"));
+    EXPECT_EQ(login.options, openssh::Options{{'A'}});
+    EXPECT_EQ(os::read_file(login.certificate), "signed");
+    EXPECT_FALSE(login.new_key);
+    EXPECT_TRUE(take_over(hand_over(call_of("-oHostKeyAlias=compute.7 pat@compute.7 -- :")) + printed, {}).new_key);
+    EXPECT_ERROR(take_over("chatter", {}), "did not run the ssh that is first on its PATH");
+}
+
+class FirstContactTest : public Faked {
+protected:
+    FirstContact contact(const std::string& call = "vm") {
+        config = std::make_unique<gcloud::Config>(gcloud::Flags(call_of(call).long_options));
+        return {*config, call_of(call), web, deadline};
+    }
+
+    std::unique_ptr<gcloud::Config> config;
+};
+
+TEST_F(FirstContactTest, OneAsksAndTheOthersWaitForItsAnswer) {
+    const FirstContact shared = contact();
+    const auto settled = [&] { return shared.is_settled(); };
+    os::Lock first = shared.take_turn(settled);
+    ASSERT_TRUE(first);
+    clock.meanwhile = [&] {
+        shared.note_answer({}, true);
+        first.release();
+    };
+    EXPECT_FALSE(shared.take_turn(settled));
+    EXPECT_GT(clock.slept.count(), 0);
+}
+
+TEST_F(FirstContactTest, OneWriteMayHaveGoneToASingleVmAndTwoSettleIt) {
+    contact().note_answer({.new_key = true}, true);
+    EXPECT_FALSE(contact().is_settled());
+    contact().note_answer({.new_key = true}, true);
+    EXPECT_TRUE(contact().is_settled());
+    EXPECT_FALSE(contact("bob@vm").is_settled());
+}
+
+TEST_F(FirstContactTest, AKeyIsOnItsWayForAMinuteUnlessItHasWorkedAndWasNotWritten) {
+    contact().note_answer({}, true);
+    EXPECT_TRUE(contact().key_may_be_on_its_way());
+    contact().note_login();
+    EXPECT_FALSE(contact().key_may_be_on_its_way());
+    contact().note_answer({.new_key = true}, true);
+    clock.sleep(Seconds(58));
+    EXPECT_TRUE(contact().key_may_be_on_its_way());
+    clock.sleep(Seconds(3));
+    EXPECT_FALSE(contact().key_may_be_on_its_way());
+}
+
+TEST_F(FirstContactTest, CallsShareAnExpiryUntilHalfOfItHasPassed) {
+    const auto flags = [&] { return contact("--ssh-key-expire-after=1h vm").key_flags().words; };
+    const Words first = flags();
+    EXPECT_TRUE(first.at(0).starts_with("--ssh-key-expiration="));
+    clock.sleep(std::chrono::minutes(29));
+    EXPECT_EQ(flags(), first);
+    clock.sleep(std::chrono::minutes(2));
+    EXPECT_NE(flags(), first);
+}
+
+using RememberedTest = Faked;
+
+TEST_F(RememberedTest, IsForOneVmUserKeyAndIdentityAndNeedsItsHostKey) {
+    const auto remembered = [&](const std::string& text, const gce::Vm& vm) {
+        return Remembered(gcloud::Config(gcloud::Flags(call_of(text).long_options)), call_of(text), vm);
+    };
+    remembered("vm", web).remember(
+        {.host_key_alias = "compute.7", .host_key_checking = "no", .holds_until = clock.unix_seconds() + 100});
+    EXPECT_FALSE(remembered("vm", web).recall(clock));
+    learn_host("compute.7", {"ssh-rsa HOST"}, deadline);
+    EXPECT_EQ(remembered("-tt vm", web).recall(clock).value().host_key_checking, "yes");
+    for (const char* other : {"bob@vm", "-p2 vm", "--account=bob vm", "--ssh-key-file=/k vm"}) {
+        EXPECT_FALSE(remembered(other, web).recall(clock)) << other;
+    }
+    EXPECT_FALSE(remembered("vm", {"shop-stage", web.zone, web.name}).recall(clock));
+    clock.sleep(Seconds(101));
+    EXPECT_FALSE(remembered("vm", web).recall(clock));
+}
+
+}  // namespace
+}  // namespace iapssh::login

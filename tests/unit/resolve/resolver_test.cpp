@@ -1,0 +1,108 @@
+#include "iapssh/resolve/resolver.hpp"
+
+#include "fakes.hpp"
+
+namespace iapssh::resolve {
+namespace {
+
+class FakeCompute final : public gce::Compute {
+public:
+    std::vector<gce::Instance> list(const std::string& project, Deadline& /*deadline*/) override {
+        ++lists;
+        if (list_fault) throw Error("no list", "", *list_fault);
+        auto found = instances;
+        std::erase_if(found, [&](const auto& instance) { return instance.vm.project != project; });
+        return found;
+    }
+    gce::Instance get(const gce::Vm& vm, Deadline& /*deadline*/) override {
+        if (unreachable) throw Error("no network", "", Fault::gcloud);
+        return {vm};
+    }
+
+    std::vector<gce::Instance> instances;
+    std::optional<Fault> list_fault;
+    bool unreachable = false;
+    int lists = 0;
+};
+
+class ResolverTest : public Faked {
+protected:
+    void SetUp() override {
+        Faked::SetUp();
+        os::write_atomically(folder + "/hosts", "");
+        inventory = {.config = {.folder = folder}, .sources = {folder + "/hosts"}};
+    }
+
+    void hosts_are(const std::string& hostvars) {
+        runner.on("ansible-inventory", {0, R"({"_meta": {"hostvars": {)" + hostvars + "}}}"});
+    }
+
+    // Each is a process of its own. Gives the VM, or the error.
+    std::string where(const std::string& word) {
+        const os::Store cache = cache_for(inventory);
+        Catalog catalog(inventory, cache, runner, compute, "ada", clock);
+        std::string found;
+        const std::string error = error_of([&] {
+            const Host host = Resolver(catalog, rules).resolve(word, deadline);
+            found = host.direct ? "direct" : host.vm.label();
+        });
+        return found + error;
+    }
+
+    ansible::Inventory inventory;
+    FakeCompute compute;
+    Rules rules{.default_project = "shop-prod"};
+};
+
+TEST_F(ResolverTest, ReadsTheInventoryOnceAndOnceMoreForEachMissingHost) {
+    hosts_are(R"("web-1": {"project": "shop-stage", "zone": "us-east1-b"})");
+    compute.instances = {{{"shop-stage", "us-east1-c", "db-1"}}};
+    for (int round = 0; round < 3; ++round) {
+        EXPECT_EQ(where("web-1"), "web-1 (shop-stage/us-east1-b)");
+        EXPECT_EQ(where("db-1"), "db-1 (shop-stage/us-east1-c)");
+    }
+    EXPECT_EQ(std::pair(runner.count("--list"), compute.lists), std::pair(2L, 1));
+}
+
+TEST_F(ResolverTest, ACacheThatIsSweptWhileItIsBuiltIsMadeAgain) {
+    runner.on("ansible-inventory", [&](auto&, auto&) {
+        os::remove_path(os::Store("caches").folder());
+        return os::RunResult{0, R"({"all": {"hosts": ["web-1.us-east1-b.shop"]}})"};
+    });
+    compute.instances = {{web}};
+    EXPECT_EQ(where("web-1"), "web-1 (shop/us-east1-b)");
+}
+
+TEST_F(ResolverTest, TheDefaultZoneServesOnlyWhenGoogleAnswers) {
+    inventory.sources = {};
+    rules.default_zone = "us-east1-b";
+    compute.list_fault = Fault::network;
+    EXPECT_EQ(where("web-1"), "web-1: no list.");
+    compute.list_fault = Fault::gcloud;
+    compute.unreachable = true;
+    EXPECT_EQ(where("web-1"), "web-1: no network.");
+    compute.unreachable = false;
+    EXPECT_EQ(where("web-1"), "web-1 (shop-prod/us-east1-b)");
+}
+
+TEST_F(ResolverTest, StaticFilesDependOnAnsiblesVariablesAloneAndProgramsOnAllButNoise) {
+    const auto differs_with = [&](const char* variable) {
+        ansible::Inventory other = inventory;
+        other.config.environment[variable] = "x";
+        return cache_for(other).folder() != cache_for(inventory).folder();
+    };
+    EXPECT_FALSE(differs_with("STAGE"));
+    EXPECT_TRUE(differs_with("ANSIBLE_HASH_BEHAVIOUR"));
+    os::write_atomically(folder + "/script", "#!/bin/sh", 0700);
+    os::write_atomically(folder + "/vms.yml", "plugin: gcp_compute");
+    for (const char* source : {"/script", "/vms.yml"}) {
+        inventory.sources = {folder + source};
+        for (const char* counts : {"STAGE", "GIT_BRANCH", "TERMINUS"}) EXPECT_TRUE(differs_with(counts)) << counts;
+        for (const char* noise : {"_", "OLDPWD", "SHLVL", "XDG_SESSION_ID", "TERM_SESSION_ID", "SSH_TTY"}) {
+            EXPECT_FALSE(differs_with(noise)) << noise;
+        }
+    }
+}
+
+}  // namespace
+}  // namespace iapssh::resolve

@@ -1,0 +1,182 @@
+#include "iapssh/session/router.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <deque>
+
+#include "base/record.hpp"
+#include "fakes.hpp"
+#include "iapssh/login/keys.hpp"
+#include "iapssh/login/stand_in.hpp"
+#include "iapssh/session/report.hpp"
+#include "iapssh/session/sockets.hpp"
+
+namespace iapssh::session {
+namespace {
+
+using tunnel::Stage;
+
+// From a call to its command, with a gcloud that hands over a Login and an ssh that fails as it is told to.
+class RouterTest : public Faked {
+protected:
+    void SetUp() override {
+        Faked::SetUp();
+        set("CLOUDSDK_AUTH_ACCESS_TOKEN", "token");
+        runner.on("compute ssh", [&](auto&, auto&) {
+            const std::string vector = "-i /k -oHostKeyAlias=compute.7 pat@compute.7";
+            const std::string probe = writes_key ? login::hand_over(call_of(vector + " -- :")) : "";
+            return os::RunResult{0, probe + login::hand_over(call_of(vector))};
+        });
+        runner.on("instances list", {0, "[" + instance_json(web) + "]"});
+        runner.on(" -f -N ", [&](const os::Command& command, auto&) { return start_master(command); });
+        http.replies["/web-1"] = {200, instance_json(web)};
+        project_keys_are("ada:ssh-rsa KEY ada");
+    }
+
+    void project_keys_are(const std::string& line) {
+        http.replies["/shop-prod"] = {
+            200, R"({"commonInstanceMetadata": {"items": [{"key": "ssh-keys", "value": ")" + line + R"("}]}})"};
+    }
+
+    os::RunResult start_master(const os::Command& command) {
+        const Brief brief = record::decode<Brief>(command.variables.at(brief_variable)).value();
+        if (!failures.empty()) {
+            os::offer_to(brief.pipe, record::encode(failures.front()) + "\n");
+            failures.pop_front();
+            return {255, "", "in words that nobody has seen yet"};
+        }
+        login::learn_host("compute.7", {"ssh-rsa HOST"}, deadline);
+        sockaddr_un address{AF_UNIX, {}};
+        brief.socket.copy(address.sun_path, sizeof address.sun_path - 1);
+        os::remove_path(brief.socket);
+        master = os::Descriptor(::socket(AF_UNIX, SOCK_STREAM, 0));
+        EXPECT_EQ(::bind(master.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
+        ::listen(master.get(), 100);
+        return {};
+    }
+
+    // Each is a process of its own. Gives the commands, or the error.
+    std::string route(const std::string& text, bool dry_run = false, openssh::Tool tool = openssh::Tool::ssh) {
+        const openssh::Call call = call_of(text, tool);
+        const gcloud::Config config{gcloud::Flags(call.long_options)};
+        gcloud::Program gcloud(config, runner);
+        gcloud::Credentials credentials(gcloud);
+        const gce::Client client(http, credentials, {});
+        const os::Store cache("cache");
+        const login::AccessReader reader(client, config, cache);
+        Backend backend(tunnel, gcloud, reader, {});
+        Deadline own(clock, Seconds(10));
+        Router router(backend, runner, circumstances, own);
+        std::string lines;
+        const std::string error = error_of([&] {
+            for (const auto& command : dry_run ? router.preview(call, web) : std::vector{router.connect(call, web)}) {
+                lines += join(command.argv, " ") + "\n";
+            }
+        });
+        return lines + error;
+    }
+
+    std::pair<long, long> asked_and_started() { return {runner.count("compute ssh"), runner.count(" -f -N ")}; }
+
+    // Leaves a remembered Login and no master.
+    void meet_once() {
+        route("vm true");
+        master.close();
+        runner.ran.clear();
+    }
+
+    Tunnel tunnel = Tunnel::gcloud;
+    Circumstances circumstances;
+    bool writes_key = false;
+    std::deque<Report> failures;
+    os::Descriptor master;
+};
+
+TEST_F(RouterTest, AnOpenConnectionRunsNothingAndAKnownVmOnlyItsMaster) {
+    EXPECT_PRED2(contains, route("vm true"), "User=pat");
+    EXPECT_PRED2(contains, route("vm true"), "ControlPath=" + open_sockets().at(0).path());
+    EXPECT_EQ(asked_and_started(), std::pair(1L, 1L));
+    master.close();
+    route("vm true");
+    EXPECT_EQ(asked_and_started(), std::pair(1L, 2L));
+}
+
+TEST_F(RouterTest, ARememberedLoginThatFailsIsAskedForAgainOnce) {
+    for (const Stage stage : {Stage::host_key_offered, Stage::host_key_accepted}) {
+        meet_once();
+        failures = {{stage}};
+        EXPECT_PRED2(contains, route("vm true"), "User=pat");
+        EXPECT_EQ(asked_and_started(), std::pair(1L, 2L));
+    }
+    meet_once();
+    failures.assign(9, {Stage::host_key_offered});
+    EXPECT_PRED2(contains, route("vm true"), "its host key has changed");
+    EXPECT_EQ(asked_and_started(), std::pair(1L, 2L));
+}
+
+TEST_F(RouterTest, ATunnelThatFailsIsNoReasonToDoubtTheLogin) {
+    meet_once();
+    failures.assign(2, {.failure = Failure{"refused", "", Fault::gcloud}});
+    EXPECT_PRED2(contains, route("vm true"), "User=pat");
+    EXPECT_EQ(asked_and_started(), std::pair(0L, 3L));
+    EXPECT_EQ(runner.count("instances list"), 1);
+}
+
+TEST_F(RouterTest, ANewKeyGetsAMinuteToArrive) {
+    writes_key = true;
+    failures.assign(100, {Stage::host_key_accepted});
+    EXPECT_PRED2(contains, route("vm true"), "ssh failed at the login: in words");
+    EXPECT_GE(clock.slept, Seconds(59));
+    EXPECT_LE(runner.count("compute ssh"), 2);
+}
+
+TEST_F(RouterTest, SuccessComesFromTheSocket) {
+    runner.on(" -f -N ", os::RunResult{0, "", "Authenticated to web-1"});
+    EXPECT_PRED2(contains, route("vm true"), "ended as soon as it was open");
+}
+
+TEST_F(RouterTest, APromptNeedsATerminal) {
+    failures.assign(2, {.stage = Stage::host_key_accepted, .prompted = true});
+    EXPECT_PRED2(contains, route("vm true"), "needs a passphrase or a second factor");
+    circumstances.can_prompt = true;
+    EXPECT_PRED2(contains, route("vm true"), "/gcloud compute ssh web-1");
+}
+
+TEST_F(RouterTest, WhatHasItsOwnConnectionExecsGcloud) {
+    EXPECT_PRED2(contains, route("vm"), "/gcloud compute ssh web-1");
+    EXPECT_PRED2(contains, route("-L1:a:2 vm true"), "/gcloud compute ssh web-1");
+    circumstances.reuse = false;
+    EXPECT_PRED2(contains, route("a vm:b", false, openssh::Tool::scp), "/gcloud compute scp a web-1:b");
+    EXPECT_PRED2(contains, route("vm", false, openssh::Tool::sftp), "/sftp -S ");
+    EXPECT_EQ(runner.ran, Words{});
+}
+
+TEST_F(RouterTest, InARunAKeyIsSeenToWorkBeforeGcloudIsExecd) {
+    circumstances = {.reuse = false, .in_run = true};
+    for (int round = 0; round < 2; ++round) EXPECT_PRED2(contains, route("vm true"), "/gcloud compute ssh web-1");
+    EXPECT_EQ(asked_and_started(), std::pair(1L, 1L));
+}
+
+TEST_F(RouterTest, ControlAndDryRunsStartNothing) {
+    EXPECT_EQ(route("-O check vm"), "no connection is open.");
+    EXPECT_EQ(split_list(route("vm true", true), "\n").size(), 3U);
+    tunnel = Tunnel::native;
+    project_keys_are("");
+    EXPECT_EQ(split_list(route("vm true", true), "\n").size(), 2U);
+    EXPECT_EQ(runner.ran, Words{});
+}
+
+TEST_F(RouterTest, NativeModeNeedsGcloudOnlyToEnrol) {
+    tunnel = Tunnel::native;
+    EXPECT_PRED2(contains, route("vm true"), "--tunnel=native");
+    EXPECT_EQ(asked_and_started(), std::pair(0L, 1L));
+    meet_once();
+    project_keys_are("");
+    failures = {{Stage::host_key_accepted}};
+    EXPECT_PRED2(contains, route("vm true"), "--tunnel=native");
+    EXPECT_EQ(asked_and_started(), std::pair(1L, 2L));
+}
+
+}  // namespace
+}  // namespace iapssh::session
