@@ -13,7 +13,7 @@ add_module(os Boost::filesystem $<TARGET_NAME_IF_EXISTS:Boost::process> Threads:
 add_module(net Boost::url OpenSSL::SSL)
 add_module(openssh)
 add_module(gce Boost::json)
-add_module(gcloud Boost::json)
+add_module(gcloud Boost::json Boost::program_options)
 add_module(ansible Boost::json)
 add_module(resolve)
 add_module(login)
@@ -33,7 +33,10 @@ set_source_files_properties(base/format.cpp base/log.cpp os/subprocess.cpp net/t
 # g++ 12 reports overflows that cannot happen in Boost.Process's vector of descriptors, once it has inlined it.
 set_source_files_properties(os/subprocess.cpp PROPERTIES COMPILE_OPTIONS -fno-inline)
 
-file(READ ansible/iapssh_open_vars.py OPEN_VARS_PLUGIN)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ansible/iapssh_open_vars.py)
-file(CONFIGURE OUTPUT generated/open_vars_plugin.inc CONTENT "R\"python(@OPEN_VARS_PLUGIN@)python\"" @ONLY)
+# The executable carries Ansible's plugins as text.
+foreach(plugin iapssh.py iapssh_open_vars.py)
+    file(READ ansible/plugins/${plugin} PYTHON_SOURCE)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ansible/plugins/${plugin})
+    file(CONFIGURE OUTPUT generated/${plugin}.inc CONTENT "R\"python(@PYTHON_SOURCE@)python\"" @ONLY)
+endforeach()
 target_include_directories(iapssh_ansible PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

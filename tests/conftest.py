@@ -11,7 +11,7 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     def wanted(item):
         tunnel = item.callspec.params.get("tunnel") if hasattr(item, "callspec") else None
-        slow = any(not mark.args or tunnel in mark.args for mark in item.iter_markers("slow"))
+        slow = item.get_closest_marker("slow")
         return (config.getoption("--slow") or not slow) and config.getoption("--tunnel") in (None, tunnel)
 
     items[:] = filter(wanted, items)

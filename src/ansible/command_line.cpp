@@ -19,7 +19,9 @@ const std::initializer_list<Valued> valued = {
     {"vault-id", 0, &CommandLine::vault_ids},
     {"vault-password-file", 0, &CommandLine::vault_password_files},
     {"vault-pass-file", 0, &CommandLine::vault_password_files},
-    {"playbook-dir", 0, nullptr},
+    {"playbook-dir", 0, &CommandLine::playbook_dirs},
+    {"ssh-common-args", 0, &CommandLine::ssh_common_args},
+    {"ssh-extra-args", 0, &CommandLine::ssh_extra_args},
     {"args", 'a', nullptr},
     {"background", 'B', nullptr},
     {"become-method", 0, nullptr},
@@ -39,8 +41,6 @@ const std::initializer_list<Valued> valued = {
     {"scp-extra-args", 0, nullptr},
     {"sftp-extra-args", 0, nullptr},
     {"skip-tags", 0, nullptr},
-    {"ssh-common-args", 0, nullptr},
-    {"ssh-extra-args", 0, nullptr},
     {"start-at-task", 0, nullptr},
     {"tags", 't', nullptr},
     {"task-timeout", 0, nullptr},
@@ -93,7 +93,6 @@ void read_arguments(const Words& argv, std::size_t at, bool has_playbooks, Comma
         if (!value && ++at == argv.size()) return;
         if (!value) value = argv[at];
         if (option->list != nullptr) (result.*option->list).push_back(*value);
-        if (option->name == "playbook-dir") result.playbook_dir = *value;
     }
 }
 

@@ -7,22 +7,22 @@
 namespace iapssh::ansible {
 namespace {
 
-constexpr std::string_view section_name = "ssh_connection";
-
 // A file as lines without their "\n". Lines of a CRLF file keep their "\r".
 class Editor {
 public:
     Editor(const std::string& text, std::string path)
         : lines_(split(text, '\n')), path_(std::move(path)), ending_(contains(text, "\r\n") ? "\r" : "") {}
 
-    void set(const std::string& key, const std::string& program, const std::string& value) {
+    // Without its quotes.
+    [[nodiscard]] std::optional<std::string> get(const std::string& section, const std::string& key) const {
+        const auto value = parse_ini(text(), path_, true).get(section, key);
+        return value ? std::optional(replace_all(replace_all(*value, "\"", ""), "'", "")) : std::nullopt;
+    }
+
+    void set(const std::string& section, const std::string& key, const std::string& value) {
         const Ini ini = parse_ini(text(), path_, true);
-        const auto* entry = ini.find(section_name, key);
-        if (entry == nullptr) {
-            add(ini, key + " = " + value);
-        } else if (after_last(replace_all(replace_all(entry->value, "\"", ""), "'", ""), '/') != program) {
-            replace(*entry, value);
-        }
+        const auto* entry = ini.find(section, key);
+        entry == nullptr ? add(ini, section, key + " = " + value) : replace(*entry, value);
     }
 
     [[nodiscard]] std::string text() const { return join(lines_, "\n"); }
@@ -40,12 +40,12 @@ private:
 
     [[nodiscard]] std::size_t end() const { return lines_.size() - (lines_.back().empty() ? 1 : 0); }
 
-    void add(const Ini& ini, const std::string& line) {
+    void add(const Ini& ini, const std::string& section_name, const std::string& line) {
         const auto section = std::find_if(ini.sections.begin(), ini.sections.end(),
-                                          [](const Ini::Section& other) { return other.name == section_name; });
+                                          [&](const Ini::Section& other) { return other.name == section_name; });
         if (section == ini.sections.end()) {
             if (end() > 0 && !trim(lines_[end() - 1]).empty()) insert(end(), "");
-            insert(end(), "[" + std::string(section_name) + "]");
+            insert(end(), "[" + section_name + "]");
             insert(end(), line);
             return;
         }
@@ -88,8 +88,34 @@ private:
 
 ConfigEdit set_executables(const std::string& text, const std::string& path, const std::string& prefix) {
     Editor editor(text, path);
-    for (const auto& setting : executable_settings) editor.set(setting.key, setting.program, prefix + setting.program);
+    for (const auto& setting : executable_settings) {
+        if (after_last(editor.get("ssh_connection", setting.key).value_or(""), '/') == setting.program) continue;
+        editor.set("ssh_connection", setting.key, prefix + setting.program);
+    }
     return {editor.text(), editor.changes()};
+}
+
+std::string_view plugin_source() {
+    return
+#include "iapssh.py.inc"
+        ;
+}
+
+ConfigEdit set_plugin(const ConfigEdit& earlier, const std::string& path) {
+    Editor editor(earlier.text, path);
+    if (editor.get("defaults", "transport") != "iapssh") editor.set("defaults", "transport", "iapssh");
+    // Setting it replaces Ansible's own folders.
+    const std::string folders =
+        replace_all(editor.get("defaults", "connection_plugins")
+                        .value_or("~/.ansible/plugins/connection:/usr/share/ansible/plugins/connection"),
+                    "\n", "");
+    const Words listed = split_list(folders, ":");
+    if (!has_word(listed, plugin_folder) && !has_word(listed, std::string("./") + plugin_folder)) {
+        editor.set("defaults", "connection_plugins", plugin_folder + (listed.empty() ? "" : ":" + folders));
+    }
+    ConfigEdit edit{editor.text(), earlier.changes};
+    append(edit.changes, editor.changes());
+    return edit;
 }
 
 }  // namespace iapssh::ansible

@@ -2,81 +2,21 @@
 
 #include <set>
 
-#include "base/json.hpp"
+#include "ansible/renderer.hpp"
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
 
 namespace iapssh::ansible {
 namespace {
 
-constexpr int max_references = 32;
-constexpr std::size_t max_value = 4096;
-
-// Ansible 2.19 and later wrap the strings that came from plugins.
-std::string plain(const json::Value& value) {
-    return value.is_object() ? json::text(value, "__ansible_unsafe") : json::text(value);
+// gcp_project, google_cloud_project, gce_project_id, project_id and the like.
+bool may_name_a_project(std::string_view name) {
+    if (name == "project_id") return true;
+    if (name == "ansible_gcloud_project" ||
+        !(name.ends_with("project") || name.ends_with("project_id") || name.ends_with("project_name")))
+        return false;
+    return contains(name, "gcp") || contains(name, "gce") || contains(name, "gcloud") || contains(name, "google");
 }
-
-// ansible-inventory leaves templates raw. References to the host's own variables are followed; nothing else is.
-class Renderer {
-public:
-    Renderer(const std::string& host, const json::Value& variables) : host_(host), variables_(variables) {}
-
-    Variable first_of(std::initializer_list<std::string_view> names) {
-        for (const auto name : names) {
-            if (json::at(variables_, name).is_null()) continue;
-            Variable variable{.name = std::string(name)};
-            references_ = 0;
-            problem_.clear();
-            const auto value = look_up(variable.name);
-            if (!value) variable.problem = variable.name + " " + problem_;
-            variable.value = trim(value.value_or(""));
-            if (!value || !variable.value.empty()) return variable;
-        }
-        return {};
-    }
-
-private:
-    std::optional<std::string> fail(const std::string& problem) {
-        if (problem_.empty()) problem_ = problem;
-        return std::nullopt;
-    }
-
-    std::optional<std::string> look_up(const std::string& name) {
-        if (name == "inventory_hostname") return host_;
-        if (name == "inventory_hostname_short") return host_.substr(0, host_.find('.'));
-        const json::Value& value = json::at(variables_, name);
-        if (value.is_null() || ++references_ > max_references) return std::nullopt;
-        if (json::members(value).contains("__ansible_vault")) return fail("is encrypted with ansible-vault");
-        if (value.is_array() || (value.is_object() && !value.get_object().contains("__ansible_unsafe"))) {
-            return fail("is a list or a map, not text");
-        }
-        if (plain(value).size() > max_value) return fail(sformat("is longer than {} bytes", max_value));
-        return value.is_string() ? render(plain(value)) : plain(value);
-    }
-
-    std::optional<std::string> render(const std::string& text) {
-        const std::string unrenderable = "is the template '" + text + "', which iapssh cannot render";
-        if (contains(text, "{%") || contains(text, "{#")) return fail(unrenderable);
-        std::string result;
-        std::size_t at = 0;
-        for (auto open = text.find("{{"); open != std::string::npos; open = text.find("{{", at)) {
-            const auto close = text.find("}}", open);
-            if (close == std::string::npos) return fail(unrenderable);
-            const std::string name = trim(text.substr(open + 2, close - open - 2));
-            const auto value = made_of(name, "_") ? look_up(name) : std::nullopt;
-            if (!value) return fail(unrenderable);
-            result += text.substr(at, open - at) + *value;
-            at = close + 2;
-        }
-        return result + text.substr(at);
-    }
-
-    const std::string& host_;
-    const json::Value& variables_;
-    int references_ = 0;
-    std::string problem_;
-};
 
 void add_addresses(const json::Value& interfaces, Words& addresses) {
     const auto add = [&](const json::Value& object, std::string_view name) {
@@ -89,7 +29,7 @@ void add_addresses(const json::Value& interfaces, Words& addresses) {
     }
 }
 
-HostVars read_host(const std::string& name, const json::Value& variables) {
+HostVars read_host(const std::string& name, const json::Value& variables, const SshArgs& defaults) {
     Renderer renderer(name, variables);
     HostVars host{.name = name,
                   .ansible_host = renderer.first_of({"ansible_ssh_host", "ansible_host"}),
@@ -99,12 +39,35 @@ HostVars read_host(const std::string& name, const json::Value& variables) {
                   .user = renderer.first_of({"ansible_ssh_user", "ansible_user"}),
                   .port = renderer.first_of({"ansible_ssh_port", "ansible_port"}),
                   .key_file = renderer.first_of({"ansible_ssh_private_key_file", "ansible_private_key_file"}),
-                  .vault = plain(json::at(variables, "iapssh_closed_vault"))};
+                  .vault = plain(json::at(variables, "iapssh_closed_vault")),
+                  .gcloud_host = renderer.first_of({"ansible_gcloud_host"}),
+                  .gcloud_key_file = renderer.first_of({"ansible_gcloud_private_key_file"}),
+                  .connection = renderer.first_of({"ansible_connection"}),
+                  .pipelining = renderer.first_of({"ansible_ssh_pipelining", "ansible_pipelining"})};
+    const auto add_flag = [&](const char* flag, std::initializer_list<std::string_view> names) {
+        if (auto variable = renderer.first_of(names); !variable.name.empty())
+            host.gcloud_flags.emplace_back(flag, variable);
+    };
+    add_flag("gcloud-executable", {"ansible_gcloud_executable"});
+    add_flag("configuration", {"ansible_gcloud_configuration"});
+    add_flag("account", {"ansible_gcloud_account"});
+    add_flag("access-token-file", {"ansible_access_token_file"});
+    add_flag("known-hosts-file",
+             {"ansible_ssh_known_hosts_file", "ansible_gcloud_known_hosts_file", "ansible_known_hosts_file"});
+    for (const char* executable : {"ansible_ssh_executable", "ansible_scp_executable", "ansible_sftp_executable"}) {
+        if (auto variable = renderer.first_of({executable}); !variable.name.empty())
+            host.executables.push_back(variable);
+    }
+    for (const auto& [variable, otherwise] : defaults) {
+        const json::Value& own = json::at(variables, variable);
+        host.ssh_args += " " + renderer.render_partly(own.is_null() ? otherwise : plain(own));
+    }
     // gcp_compute puts its vars_prefix before every name.
     for (const auto& member : json::members(variables)) {
         const std::string_view key = member.key();
         if (key.ends_with("selfLink")) host.self_links.push_back(renderer.first_of({key}));
         if (key.ends_with("networkInterfaces")) add_addresses(member.value(), host.addresses);
+        if (may_name_a_project(lower(key))) host.other_projects.push_back(renderer.first_of({key}).value);
     }
     return host;
 }
@@ -131,7 +94,21 @@ std::string without_non_numbers(std::string_view listing) {
 
 }  // namespace
 
-std::vector<HostVars> parse_hosts(const std::string& listing) {
+HostVars parse_host(const std::string& name, const Words& assignments) {
+    boost::json::object variables;
+    for (const auto& assignment : assignments) {
+        const auto equals = assignment.find('=');
+        if (equals == std::string::npos)
+            throw Error("'" + assignment + "' is not NAME=VALUE", "Correct it", Fault::usage);
+        const std::string variable = assignment.substr(0, equals);
+        const std::string value = assignment.substr(equals + 1);
+        variables[variable] =
+            variable.ends_with("networkInterfaces") ? json::parse(value).value_or(nullptr) : value.c_str();
+    }
+    return read_host(name, variables, {});
+}
+
+std::vector<HostVars> parse_hosts(const std::string& listing, const SshArgs& defaults) {
     // Plugins may print before the listing does.
     const auto start = listing.starts_with('{') ? 0 : listing.find("\n{") + 1;
     const std::string_view text = std::string_view(listing).substr(start);
@@ -156,7 +133,7 @@ std::vector<HostVars> parse_hosts(const std::string& listing) {
     }
     std::vector<HostVars> hosts;
     hosts.reserve(names.size());
-    for (const auto& name : names) hosts.push_back(read_host(name, json::at(hostvars, name)));
+    for (const auto& name : names) hosts.push_back(read_host(name, json::at(hostvars, name), defaults));
     return hosts;
 }
 

@@ -9,17 +9,31 @@ namespace iapssh::ansible {
 namespace {
 
 constexpr std::string_view open_vars_plugin =
-#include "open_vars_plugin.inc"
+#include "iapssh_open_vars.py.inc"
     ;
+
+constexpr const char* any_host_name = "any.host.iapssh.invalid";
 
 constexpr const char* way_around =
     "name the VM without it: --project={{ project }} --zone={{ zone }} in ansible_ssh_common_args";
 
-void refuse_pipe(const std::string& path) {
-    if (os::reads_once(path)) {
-        throw Error(path + " is a pipe, so the inventory cannot be read again",
-                    std::string("Save it to a file, or ") + way_around);
-    }
+std::string pipe_problem(const std::string& path) {
+    return os::reads_once(path) ? path + " is a pipe, so the inventory cannot be read again" : "";
+}
+
+std::string source_problem(const std::string& source) {
+    if (source.starts_with('/') && !os::exists(source)) return "the inventory " + source + " does not exist";
+    return pipe_problem(source);
+}
+
+SshArgs default_ssh_args(const Inventory& inventory) {
+    const CommandLine line = inventory.run ? inventory.run->command_line : CommandLine{};
+    const auto setting = [&](const std::string& name, const Words& given) {
+        const auto configured = inventory.config.get("ANSIBLE_" + upper(name), "ssh_connection", name);
+        return std::pair("ansible_" + name, given.empty() ? configured.value_or("") : given.back());
+    };
+    return {setting("ssh_args", {}), setting("ssh_common_args", line.ssh_common_args),
+            setting("ssh_extra_args", line.ssh_extra_args)};
 }
 
 Words reader_of(const Inventory& inventory) {
@@ -52,7 +66,8 @@ Words playbook_folders(const Inventory& inventory) {
         const std::string folder = os::parent_folder(os::absolute_path(playbook, run.folder));
         if (!has_word(folders, folder)) folders.push_back(folder);
     }
-    if (folders.empty()) folders.push_back(run.command_line.playbook_dir);
+    if (folders.empty())
+        folders.push_back(run.command_line.playbook_dirs.empty() ? "" : run.command_line.playbook_dirs.back());
     return folders;
 }
 
@@ -69,12 +84,11 @@ os::Command listing_command(const Inventory& inventory, const std::string& playb
     if (!inventory.config.path.empty()) command.variables["ANSIBLE_CONFIG"] = inventory.config.path;
     command.argv.emplace_back("--list");
     for (const auto& source : inventory.sources) {
-        refuse_pipe(source);
-        if (source.starts_with('/') && !os::exists(source)) {
-            throw Error("the inventory " + source + " does not exist", "Correct its path");
-        }
-        command.argv.push_back("--inventory=" + source);
+        if (source_problem(source).empty()) command.argv.push_back("--inventory=" + source);
     }
+    command.argv.push_back(std::string("--inventory=") + any_host_name + ",");
+    const auto plugins = inventory.config.get("ANSIBLE_INVENTORY_ENABLED", "inventory", "enable_plugins");
+    if (plugins) command.variables["ANSIBLE_INVENTORY_ENABLED"] = "host_list," + *plugins;
     if (!playbook_folder.empty()) command.argv.push_back("--playbook-dir=" + playbook_folder);
     if (!inventory.run) {
         command.variables["LC_ALL"] = "C.UTF-8";  // Ansible refuses to start in a locale that ssh is content with
@@ -83,7 +97,9 @@ os::Command listing_command(const Inventory& inventory, const std::string& playb
 
     const Run& run = *inventory.run;
     for (const auto& variables : run.command_line.extra_vars) {
-        if (variables.starts_with('@')) refuse_pipe(os::absolute_path(variables.substr(1), run.folder));
+        const std::string problem =
+            variables.starts_with('@') ? pipe_problem(os::absolute_path(variables.substr(1), run.folder)) : "";
+        if (!problem.empty()) throw Error(problem, std::string("Save it to a file, or ") + way_around);
         command.argv.push_back("--extra-vars=" + variables);
     }
     for (const auto& id : run.command_line.vault_ids) {
@@ -143,14 +159,15 @@ std::string complaint_in(const std::string& err) {
 
 }  // namespace
 
-std::vector<HostVars> read_inventory(const Inventory& inventory, os::Runner& runner) {
+Listing read_inventory(const Inventory& inventory, os::Runner& runner) {
     const os::Scratch scratch;
     const Config& config = inventory.config;
     // Left in an untrusted folder, Ansible would read that folder's ansible.cfg and group_vars after all.
     const os::RunOptions options{.timeout = inventory_time_limit,
                                  .folder = inventory.run || config.folder_trusted ? config.folder : scratch.folder(),
                                  .environment = config.environment};
-    std::vector<HostVars> hosts;
+    Listing listing;
+    for (const auto& source : inventory.sources) listing.problem = first_set({listing.problem, source_problem(source)});
     for (const auto& folder : playbook_folders(inventory)) {
         log::info("reading the inventory " + join(inventory.sources, ", "));
         os::Command command = listing_command(inventory, folder);
@@ -162,15 +179,21 @@ std::vector<HostVars> read_inventory(const Inventory& inventory, os::Runner& run
             result = runner.run(command, options);
         }
         if (result.status != 0) {
-            throw Error("the inventory cannot be read: " + complaint_in(result.err),
+            log::info("reading it again without the sources that fail");
+            listing.problem = "the inventory cannot be read: " + complaint_in(result.err);
+            command.variables["ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED"] = "false";
+            result = runner.run(command, options);
+        }
+        if (result.status != 0) {
+            throw Error(listing.problem,
                         std::string("Make 'ansible-inventory --list' work without a prompt, or ") + way_around);
         }
-        for (auto& host : parse_hosts(result.out)) {
+        for (auto& host : parse_hosts(result.out, default_ssh_args(inventory))) {
             if (host.vault.empty()) host.vault = closed;
-            hosts.push_back(std::move(host));
+            (host.name == any_host_name ? listing.any_host : listing.hosts.emplace_back()) = std::move(host);
         }
     }
-    return hosts;
+    return listing;
 }
 
 }  // namespace iapssh::ansible

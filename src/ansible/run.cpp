@@ -19,4 +19,8 @@ std::optional<Run> find_calling_run() {
     return std::nullopt;
 }
 
+Run named_run(int id) {
+    return {os::inspect_process(id).value_or(os::Process{id, 0, "", {}}), {}, os::current_folder(), os::environment()};
+}
+
 }  // namespace iapssh::ansible

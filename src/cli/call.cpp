@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cli/services.hpp"
+
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/quoting.hpp"
@@ -34,14 +36,15 @@ void refuse_transfers(const Words& words, const std::optional<Call>& call) {
     if (copy && !named_host) throw wrong_name("scp");
     if (!words.back().starts_with('[') || !words.back().ends_with(']') || (call && call->operands.size() != 1)) return;
     const bool batch = call && std::count(call->options.begin(), call->options.end(), openssh::Option{'b', "-"}) > 0;
-    if (batch || ansible::find_calling_run()) throw wrong_name("sftp");
+    if (batch || (call && openssh::find_option(call->long_options, "run") != nullptr) || ansible::find_calling_run())
+        throw wrong_name("sftp");
 }
 
 }  // namespace
 
 Call parse_call(Tool tool, const Words& words) {
     const auto takes_value = [](const std::string& name) {
-        return is_setting_flag(name) || gcloud::flag_takes_value(name);
+        return is_setting_flag(name) || is_plugin_flag(name) || gcloud::flag_takes_value(name);
     };
     if (tool != Tool::ssh) return openssh::parse(tool, words, takes_value);
     std::optional<Call> call;
@@ -87,14 +90,25 @@ Call complete_call(Call call, const resolve::Host& host, const ansible::Inventor
     if (const auto checking = flags.value("strict-host-key-checking"); !checking.empty()) {
         call.options.insert(call.options.begin(), keyword("StrictHostKeyChecking", shell_quote(checking)));
     }
-    if (inventory.run) return call;
-    if (!host.user.empty() && openssh::user_of(call).empty())
-        call.options.push_back(keyword("User", shell_quote(host.user)));
-    if (!host.port.empty() && !openssh::port_of(call)) call.options.push_back(keyword("Port", shell_quote(host.port)));
-    if (!host.key_file.empty() && !openssh::first_value(call, "identityfile")) {
-        const std::string path = os::expand_path(host.key_file, inventory.config.folder, inventory.config.environment);
-        call.options.push_back(keyword("IdentityFile", ssh_config_path(path)));
+    const ansible::Config& config = inventory.config;
+    const auto add_key = [&](const std::string& file) {
+        if (file.empty()) return;
+        call.options.push_back(
+            keyword("IdentityFile", ssh_config_path(os::expand_path(file, config.folder, config.environment))));
+    };
+    const auto setting = [&](const std::string& own, const char* variable, const char* key) {
+        return first_set({own, config.get(variable, "defaults", key).value_or("")});
+    };
+    if (!inventory.run) {
+        const std::string user = setting(host.user, "ANSIBLE_REMOTE_USER", "remote_user");
+        const std::string port = setting(host.port, "ANSIBLE_REMOTE_PORT", "remote_port");
+        if (!user.empty() && openssh::user_of(call).empty()) call.options.push_back(keyword("User", shell_quote(user)));
+        if (!port.empty() && !openssh::port_of(call)) call.options.push_back(keyword("Port", shell_quote(port)));
+        if (!openssh::first_value(call, "identityfile")) {
+            add_key(setting(host.key_file, "ANSIBLE_PRIVATE_KEY_FILE", "private_key_file"));
+        }
     }
+    add_key(first_set({host.gcloud_key_file, config.get("", "gcloud", "private_key_file").value_or("")}));
     return call;
 }
 

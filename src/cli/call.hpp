@@ -19,8 +19,8 @@ bool needs_several_connections(const openssh::Call& call);
 // Throws unless it can be a host name, an address or a qualified name.
 void require_host(const std::string& host);
 
-// Adds, as options, all else that bears on a call to a VM: gcloud's --strict-host-key-checking, and outside a run the
-// inventory's user, port and key.
+// Adds, as options, all else that bears on a call to a VM: gcloud's --strict-host-key-checking, google.cloud.iap's
+// key, and outside a run the user, port and key that Ansible would pass.
 openssh::Call complete_call(openssh::Call call, const resolve::Host& host, const ansible::Inventory& inventory,
                             const gcloud::Flags& flags);
 

@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "cli/checks.hpp"
+#include "cli/obstacles.hpp"
 #include "iapssh/ansible/config_edit.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/gce/refusals.hpp"
@@ -42,11 +45,36 @@ std::string problem_with(const ansible::ExecutableSetting& setting, const std::s
     return found ? "" : sformat("{} is {}, which Ansible will not find", setting.key, value);
 }
 
+Check check_plugin(const ansible::Config& config) {
+    const Words usual = {os::home_folder() + "/.ansible/plugins/connection", "/usr/share/ansible/plugins/connection"};
+    for (const auto& folder :
+         config.get_paths("ANSIBLE_CONNECTION_PLUGINS", "defaults", "connection_plugins", ":").value_or(usual)) {
+        const std::string path = folder + "/" + ansible::plugin_file;
+        const auto text = os::read_file(path);
+        if (!text) continue;
+        if (*text == ansible::plugin_source()) return {"ansible.cfg", Status::ok, config.path + ", with the plugin"};
+        return {"ansible.cfg", Status::warn, path + " is from another version of iapssh", {"iapssh init --plugin"}};
+    }
+    return {"ansible.cfg",
+            Status::fail,
+            "transport is iapssh, but Ansible will not find that plugin",
+            {"iapssh init --plugin"}};
+}
+
 Check check_config(const ansible::Config& config) {
+    const std::string transport = config.get("ANSIBLE_TRANSPORT", "defaults", "transport").value_or("ssh");
+    const bool plugin = transport == "iapssh";
+    if (!plugin && !has_word({"ssh", "smart"}, after_last(transport, '.'))) {
+        return {"ansible.cfg",
+                Status::fail,
+                "transport is " + transport + ", so Ansible does not use iapssh",
+                {"iapssh init --plugin"}};
+    }
     Words values;
     Words problems;
     for (const auto& setting : ansible::executable_settings) {
-        const std::string value = config.get(setting.variable, "ssh_connection", setting.key).value_or("");
+        const std::string value =
+            config.get(setting.variable, "ssh_connection", setting.key).value_or(plugin ? setting.program : "");
         if (!value.empty() && has_word(values, value)) {
             problems.push_back(
                 sformat("{} is used twice, also as {}, which breaks copy with become", value, setting.key));
@@ -58,10 +86,17 @@ Check check_config(const ansible::Config& config) {
     if (config.path.empty() && join(values, "").empty()) {
         return {"ansible.cfg", Status::warn, "there is none here, so Ansible would not use iapssh", {"iapssh init"}};
     }
-    if (problems.empty()) {
-        return {"ansible.cfg", Status::ok, config.path.empty() ? "set in the environment" : config.path};
+    if (!problems.empty()) return {"ansible.cfg", Status::fail, join(problems, "; "), {"iapssh init"}};
+    if (plugin) return check_plugin(config);
+    // In a home folder, the files around ansible.cfg are no project.
+    const auto user = config.path.ends_with("/ansible.cfg") ? unserved_synchronize(os::parent_folder(config.path)) : "";
+    if (!user.empty()) {
+        return {"ansible.cfg",
+                Status::warn,
+                user + " uses synchronize, whose plain ssh would dial outside IAP",
+                {"iapssh init --plugin"}};
     }
-    return {"ansible.cfg", Status::fail, join(problems, "; "), {"iapssh init"}};
+    return {"ansible.cfg", Status::ok, first_set({config.path, "set in the environment"})};
 }
 
 Check check_login(gcloud::Credentials& credentials, const gcloud::Config& config, Deadline deadline) {
@@ -79,12 +114,22 @@ Check check_login(gcloud::Credentials& credentials, const gcloud::Config& config
     }
 }
 
-Check check_inventory(resolve::Resolver& resolver, const Words& sources, Deadline deadline) {
+Check check_inventory(const ansible::Inventory& inventory, const Words& direct, os::Runner& runner) {
+    const Words& sources = inventory.sources;
     if (sources.empty()) return {"inventory", Status::ok, "none: hosts are looked up in the project's instance list"};
     try {
-        const auto count = resolver.hosts({}, true, deadline).size();
-        if (count == 0) throw resolver.nothing_matches({});
-        return {"inventory", Status::ok, sformat("{} host{} in {}", count, count == 1 ? "" : "s", join(sources, ", "))};
+        const ansible::Listing listing = ansible::read_inventory(inventory, runner);
+        const auto count = listing.hosts.size();
+        if (count == 0)
+            throw Error(first_set({listing.problem, "there are no hosts"}), "See what 'ansible-inventory --list' says");
+        Check check{"inventory", listing.problem.empty() ? Status::ok : Status::warn,
+                    sformat("{} host{} in {}", count, count == 1 ? "" : "s", join(sources, ", "))};
+        if (!listing.problem.empty()) check.detail += "; " + listing.problem;
+        for (const auto& obstacle : obstacles_in(listing, inventory.config, direct)) {
+            check.detail += "; " + obstacle.text;
+            check.status = std::max(check.status, obstacle.everywhere ? Status::fail : Status::warn);
+        }
+        return check;
     } catch (const Error& error) {
         return failed("inventory", error);
     }
@@ -107,7 +152,7 @@ std::string member_of(const std::string& account) {
 Checks check_setup(Services& services) {
     return {check_tools(services.backend, services.runner), check_config(services.inventory.config),
             check_login(services.credentials, services.config, services.deadline_for()),
-            check_inventory(services.resolver, services.inventory.sources, services.deadline_for())};
+            check_inventory(services.inventory, services.settings.direct, services.runner)};
 }
 
 }  // namespace iapssh::cli

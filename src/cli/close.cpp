@@ -26,7 +26,7 @@ std::vector<session::Socket> sockets_to_close(const Arguments& arguments) {
     Words paths;
     for (const auto& word : arguments.operands) {
         require_host(word);
-        paths.push_back(find_host(services.resolver, word, deadline).vm.path());
+        paths.push_back(find_host(services.for_word(word).resolver, word, deadline).vm.path());
     }
     std::erase_if(open, [&](const session::Socket& socket) {
         const auto master = socket.master();

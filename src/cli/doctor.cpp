@@ -16,6 +16,7 @@ namespace {
 
 struct HostReport {
     resolve::Host host;
+    Services* services = nullptr;
     Checks checks{};  // already filled for a host that need not, or cannot, be reached
 };
 
@@ -53,38 +54,44 @@ boost::json::array json_of(const Checks& checks) {
     return list;
 }
 
-HostReport start_report(const std::string& name, const std::function<resolve::Host()>& resolve) {
+HostReport start_report(const std::string& name, const std::function<HostReport()>& resolve) {
     try {
-        HostReport report{resolve()};
+        HostReport report = resolve();
         report.host.name = name;
         if (report.host.direct)
             report.checks = {{"vm", Status::skip, "a direct host: iapssh hands it to plain OpenSSH"}};
         return report;
     } catch (const Error& error) {
-        return {{.name = name}, {failed("inventory", error)}};
+        return {{.name = name}, nullptr, {failed("inventory", error)}};
     }
 }
 
-std::vector<HostReport> choose_hosts(resolve::Resolver& resolver, const Arguments& arguments, Deadline deadline) {
+std::vector<HostReport> choose_hosts(Services& services, const Arguments& arguments, Deadline deadline) {
     std::vector<HostReport> reports;
     for (const auto& operand : arguments.operands) {
         const openssh::Remote remote = openssh::parse_destination(operand);
         require_host(remote.host);
-        reports.push_back(start_report(remote.host, [&] { return resolver.resolve(remote.host, deadline); }));
+        reports.push_back(start_report(remote.host, [&] {
+            Services& own = services.for_word(remote.host);
+            return HostReport{own.resolver.resolve(remote.host, deadline), &own};
+        }));
         if (!remote.user.empty()) reports.back().host.user = remote.user;
     }
     if (!arguments.has("all")) return reports;
     try {
-        for (const auto& host : resolver.hosts({}, true, deadline)) {
-            reports.push_back(start_report(host.name, [&] { return resolver.settle(host, deadline); }));
+        for (const auto& host : services.resolver.hosts({}, true, deadline)) {
+            reports.push_back(start_report(host.name, [&] {
+                Services& own = services.for_host(host);
+                return HostReport{own.resolver.settle(host, deadline), &own};
+            }));
         }
     } catch (const Error& error) {
-        reports.push_back({{.name = "all"}, {failed("inventory", error)}});
+        reports.push_back({{.name = "all"}, nullptr, {failed("inventory", error)}});
     }
     return reports;
 }
 
-void check_hosts(Services& services, std::vector<HostReport>& reports) {
+void check_hosts(std::vector<HostReport>& reports) {
     std::mutex mutex;
     std::size_t done = 0;
     const auto show_progress = [&] {
@@ -94,7 +101,8 @@ void check_hosts(Services& services, std::vector<HostReport>& reports) {
     };
     show_progress();
     for_each_in_parallel(reports.size(), [&](std::size_t index) {
-        if (reports[index].checks.empty()) reports[index].checks = check_vm(services, reports[index].host);
+        if (reports[index].checks.empty())
+            reports[index].checks = check_vm(*reports[index].services, reports[index].host);
         const std::lock_guard lock(mutex);
         ++done;
         show_progress();
@@ -121,18 +129,18 @@ int run_doctor(const Arguments& arguments) {
     const Checks general = check_setup(services);
     if (!as_json) print(text_of("Set-up", general));
 
-    std::vector<HostReport> reports = choose_hosts(services.resolver, arguments, services.deadline_for());
+    std::vector<HostReport> reports = choose_hosts(services, arguments, services.deadline_for());
     const auto no_login = [](const Check& check) { return check.name == "login" && check.status == Status::fail; };
     for (auto& report : reports) {
-        if (std::any_of(general.begin(), general.end(), no_login)) {
+        if (report.services == &services && std::any_of(general.begin(), general.end(), no_login)) {
             report.checks = {{"vm", Status::skip, "needs a login"}};
         }
     }
-    check_hosts(services, reports);
+    check_hosts(reports);
 
     bool healthy = passes(general);
     boost::json::array hosts;
-    for (const auto& [host, checks] : reports) {
+    for (const auto& [host, own, checks] : reports) {
         healthy = healthy && passes(checks);
         hosts.push_back(boost::json::object{{"host", host.name}, {"ok", passes(checks)}, {"checks", json_of(checks)}});
         if (!as_json) print("\n" + text_of(host.name, checks));

@@ -1,8 +1,8 @@
+#include "cli/obstacles.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/ansible/config_edit.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/os/command.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/system.hpp"
 
@@ -20,20 +20,22 @@ std::string program_prefix() {
     return os::find_program("iapscp") ? "" : os::parent_folder(os::own_executable()) + "/";
 }
 
-}  // namespace
-
-int run_init(const Arguments& arguments) {
-    const std::string path = file_to_edit(arguments);
-    const auto info = os::file_info(path);
-    const auto text = info ? os::read_file(path) : "";
-    if (!text) throw errno_error("read " + path);
-    const ansible::ConfigEdit edit = ansible::set_executables(*text, path, program_prefix());
-    if (edit.changes.empty()) {
-        print(path + " is already set up.\n");
-        return 0;
+void write_plugin(const std::string& path, bool dry_run) {
+    const std::string_view source = ansible::plugin_source();
+    const auto old = os::read_file(path);
+    if (old == source) return;
+    if (old && !contains(*old, source.substr(0, source.find(',')))) {
+        throw Error(path + " was not written by iapssh", "Move it away");
     }
+    if (!dry_run) {
+        os::make_folders(os::parent_folder(path), 0777);
+        os::write_atomically(path, source, 0644, os::Keep::through_crash);
+    }
+    print((dry_run ? "Would write " : old ? "Updated " : "Created ") + path + "\n");
+}
 
-    const bool dry_run = arguments.has("dry-run");
+void write_config(const std::string& path, const ansible::ConfigEdit& edit, bool dry_run) {
+    const auto info = os::file_info(path);
     const std::string in_effect = info ? path : find_config(std::nullopt).path;
     if (!dry_run) {
         os::write_atomically(os::real_path(path), edit.text, info ? info->permissions : 0644, os::Keep::through_crash);
@@ -42,12 +44,44 @@ int run_init(const Arguments& arguments) {
     for (const auto& change : edit.changes) {
         print(paint(change, change.starts_with('+') ? Colour::green : Colour::red) + "\n");
     }
-    if (dry_run) return 0;
+    if (dry_run) return;
     const ansible::Config now = find_config(std::nullopt);
     if (!now.ignored.empty()) log::warn("others can write to " + now.folder + ", so its ansible.cfg may be ignored");
     if (!in_effect.empty() && in_effect != now.path) {
         log::warn("Ansible reads one file, so this one hides " + in_effect);
     }
+}
+
+// Variables beat ansible.cfg, so a file that is set up proves nothing.
+void warn_of_obstacles(const openssh::LongOptions& flags) {
+    try {
+        const auto [settings, inventory] = read_surroundings(flags);
+        if (inventory.sources.empty()) return;
+        os::Runner runner;
+        for (const auto& obstacle :
+             obstacles_in(ansible::read_inventory(inventory, runner), inventory.config, settings.direct)) {
+            log::warn(obstacle.text);
+        }
+    } catch (const Error& error) {
+        log::info(std::string("the inventory was not checked: ") + error.what());
+    }
+}
+
+}  // namespace
+
+int run_init(const Arguments& arguments) {
+    const std::string path = file_to_edit(arguments);
+    const auto text = os::exists(path) ? os::read_file(path) : "";
+    if (!text) throw errno_error("read " + path);
+    ansible::ConfigEdit edit = ansible::set_executables(*text, path, program_prefix());
+    if (arguments.has("plugin")) {
+        edit = ansible::set_plugin(edit, path);
+        // First, so that ansible.cfg never names a plugin that is not there.
+        write_plugin(os::parent_folder(path) + "/" + ansible::plugin_folder + "/" + ansible::plugin_file,
+                     arguments.has("dry-run"));
+    }
+    edit.changes.empty() ? print(path + " is already set up.\n") : write_config(path, edit, arguments.has("dry-run"));
+    warn_of_obstacles(arguments.flags);
     return 0;
 }
 

@@ -45,7 +45,7 @@ int run_ls(const Arguments& arguments) {
     bool failed = false;
     for (const auto& host : hosts) {
         try {
-            const resolve::Host settled = services.resolver.settle(host, deadline);
+            const resolve::Host settled = services.for_host(host).resolver.settle(host, deadline);
             rows.push_back(row_of(settled));
             list.push_back(json_of(settled));
         } catch (const Error& error) {

@@ -28,6 +28,7 @@ po::options_description settings(bool as_in_ssh) {
     po::options_description options("Settings, also as IAPSSH_NAME in the environment or under [iapssh] in ansible.cfg",
                                     help_width);
     for (const auto& setting : setting_table()) {
+        if (setting.argument.empty()) continue;
         const std::string name = setting.flag() + (setting.name == "inventory" && !as_in_ssh ? ",i" : "");
         options.add_options()(name.c_str(), repeatable(setting.argument), std::string(setting.help).c_str());
     }
@@ -51,7 +52,7 @@ std::string text_of(const po::options_description& options) {
 
 constexpr const char* about_gcloud =
     "gcloud's flags, such as --zone and --project, keep their meaning. Write those that iapssh does not know as\n"
-    "--name=value.\n";
+    "--name=value. The setting 'project', for the hosts that have none, has no flag.\n";
 
 }  // namespace
 
@@ -68,6 +69,9 @@ std::string general_help() {
     }
     po::options_description others("Other options", help_width);
     others.add_options()("dry-run", "print the commands and connect to no VM");
+    others.add_options()("host-var", repeatable("NAME=VALUE"), "a variable of the host, in place of any inventory");
+    others.add_options()("inventory-project", repeatable("ID"), "with --host-var: a project that other hosts are in");
+    others.add_options()("run", repeatable("PID"), "the Ansible run that the call is part of; also no inventory");
     others.add_options()("help", "print this text");
     others.add_options()("version", "print the version");
     return text + sformat("\n{}\n{}\n{}", text_of(settings(true)), text_of(others), about_gcloud) +

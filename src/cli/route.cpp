@@ -2,6 +2,7 @@
 
 #include "cli/call.hpp"
 #include "cli/heartbeat.hpp"
+#include "cli/statements.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/session/commands.hpp"
@@ -15,14 +16,17 @@ namespace {
 using openssh::Call;
 using Commands = std::vector<os::Command>;
 
-// Ansible 2.14 resets a connection without rendering the templates in its flags, so they cannot name it.
-std::optional<os::Command> control_by_host(const Call& call, const std::string& host) {
-    const auto operation = openssh::control_operation(call);
-    if (!operation || !call.had_template) return std::nullopt;
+std::string use_mark(const Call& call, const session::Socket& socket) {
+    return "used-" + digest({openssh::host_of(call), socket.name()});
+}
+
+// Ansible 2.14 resets a connection without rendering its flags, and the inventory may not render them as the play
+// did. So this goes by the one connection that the run has used for the host.
+os::Command control_by_use(const Call& call, const os::Store& cache) {
     auto open = session::open_sockets();
-    std::erase_if(open, [&](const auto& socket) { return socket.master().value_or(session::Master{}).host != host; });
-    if (open.size() != 1) return std::nullopt;
-    return session::control_command(open.front().path(), *operation);
+    std::erase_if(open, [&](const session::Socket& socket) { return !cache.has(use_mark(call, socket)); });
+    if (open.size() != 1) throw Error("no connection is open", "").about(openssh::host_of(call));
+    return session::control_command(open.front().path(), *openssh::control_operation(call));
 }
 
 session::Circumstances circumstances_of(const Call& call, const Settings& settings, bool in_run) {
@@ -35,23 +39,43 @@ Commands commands_for(const Call& call, bool dry_run) {
     if (is_for_openssh(call)) return {openssh::command_for(call)};
     if (openssh::remotes_of(call).empty()) throw Error("no host is given", "See 'iapssh --help'", Fault::usage);
     if (needs_several_connections(call)) return {session::through_own_ssh(call)};
-    const std::string word = openssh::host_of(call);
-    require_host(word);
-    if (auto command = control_by_host(call, word)) return {*command};
-
+    require_host(openssh::host_of(call));
     std::optional<Heartbeat> heartbeat;
     if (call.tool == openssh::Tool::ssh && contains(call.operands.back(), "BECOME-SUCCESS-")) heartbeat.emplace();
-    Services services(call.long_options);
+    // A direct host keeps its ProxyCommand, whatever that says.
+    openssh::LongOptions flags = call.long_options;
+    std::erase_if(flags, [](const auto& flag) { return flag.is_template() && !is_plugin_flag(flag.name); });
+    const Surroundings surroundings = read_surroundings(flags);
+    const ansible::Inventory& inventory = surroundings.inventory;
+    if (resolve::matches(surroundings.settings.direct, openssh::host_of(call))) return {openssh::command_for(call)};
+
+    os::Runner runner;
+    Statements statements = statements_of(call, runner);
+    if (statements.has_templates() && openssh::control_operation(call)) {
+        if (inventory.run) return {control_by_use(call, resolve::cache_for(inventory))};
+    } else if (statements.has_templates()) {
+        if (!inventory.run) gcloud::Flags{statements.templates};  // by hand they are mistakes
+        const auto entries = Services(statements.call.long_options, surroundings).resolver.entries_for(statements.word);
+        if (entries.size() == 1 && entries[0].direct) return {openssh::command_for(call)};
+        statements = render_templates(statements, entries);
+    }
+    const std::string& word = statements.word;
+    require_host(word);
+    Services base(statements.call.long_options, surroundings, statements.other_projects);
+    Services& services = base.for_word(word);
     Deadline deadline = services.deadline_for(call);
     const resolve::Host found = find_host(services.resolver, word, deadline);
     if (found.direct) return {openssh::command_for(call)};
 
     session::Router router(services.backend, services.runner,
-                           circumstances_of(call, services.settings, services.inventory.run.has_value()), deadline);
+                           circumstances_of(call, services.settings, inventory.run.has_value()), deadline);
     Commands commands;
     at_vm(services.resolver, word, found, deadline, [&](const resolve::Host& host) {
-        const Call complete = complete_call(call, host, services.inventory, services.config.flags());
+        const Call complete = complete_call(statements.call, host, inventory, services.config.flags());
         commands = dry_run ? router.preview(complete, host.vm) : Commands{router.connect(complete, host.vm)};
+        if (!inventory.run || inventory.told) return;
+        const std::string mark = use_mark(call, session::Socket(services.config, complete, host.vm));
+        if (!services.cache.has(mark)) services.cache.try_put(mark, "");
     });
     return commands;
 }

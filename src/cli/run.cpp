@@ -41,6 +41,15 @@ Outcome stand_in_for_ssh(const Words& words) {
     return 0;
 }
 
+// The connection plugin links iapssh as the ssh that synchronize finds, and says which host that is for.
+Outcome stand_in_for_plugin(const Words& host_and_flags, const Words& words) {
+    const openssh::Call call = parse_call(openssh::Tool::ssh, words);
+    if (openssh::host_of(call) != after_last(host_and_flags.front(), '@')) return openssh::command_for(call);
+    Words all(host_and_flags.begin() + 1, host_and_flags.end());
+    append(all, words);
+    return route(openssh::Tool::ssh, all);
+}
+
 }  // namespace
 
 int report(const std::exception& error) {
@@ -56,6 +65,9 @@ Outcome run(const Words& argv) {
     std::string name = argv.empty() || !words.empty() ? "iapssh" : after_last(argv.front(), '/');
     if (!argv.empty()) words.insert(words.end(), argv.begin() + 1, argv.end());
     if (name == "ssh" && login::is_standing_in()) return stand_in_for_ssh(words);
+    if (const auto told = os::take_env("IAPSSH_INTERNAL_HOST"); name == "ssh" && !told.empty()) {
+        return stand_in_for_plugin(split(told, '\x1f'), words);
+    }
     if (name == session::askpass_name) {
         // ssh also runs it for a notice, such as to touch a security key.
         session::send_report({.prompted = os::env("SSH_ASKPASS_PROMPT") != "none"});

@@ -45,6 +45,11 @@ void set_inventory(Settings& settings, const SettingValue& value) {
     for (const auto& item : split_list(value.text, ",\n")) settings.inventory->push_back(value.path(item));
 }
 
+void set_project(Settings& settings, const SettingValue& value) {
+    if (!gce::is_project(value.text)) value.refuse("a project id, such as shop-prod");
+    settings.project = value.text;
+}
+
 // A misspelt "direct" or "inventory" would send calls somewhere else than the user meant.
 void refuse_unknown_keys(const ansible::Config& config) {
     Words known;
@@ -72,6 +77,9 @@ const std::vector<Setting>& setting_table() {
         {"inventory", "SOURCES", "inventory sources (default: those of the calling Ansible run)", set_inventory},
         {"direct", "PATTERNS", "hosts for plain OpenSSH (default: none)",
          [](Settings& settings, Value value) { settings.direct = split_list(value.text, ", \t\n"); }},
+        // The flag of this name is gcloud's, and does more.
+        {"project", "", "the project of the hosts that have none (default: the inventory's only one, else gcloud's)",
+         set_project},
         {"log_level", "LEVEL", "debug, info, warn, error or off (default: warn)",
          [](Settings& settings, Value value) { settings.log_level = lower(value.text); }},
         {"log_file", "PATH", "where the log goes (default: stderr)",
@@ -82,18 +90,17 @@ const std::vector<Setting>& setting_table() {
 
 bool is_setting_flag(const std::string& name) {
     return std::any_of(setting_table().begin(), setting_table().end(),
-                       [&](const Setting& setting) { return setting.flag() == name; });
+                       [&](const Setting& setting) { return setting.flag() == name && !setting.argument.empty(); });
 }
 
 Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config) {
     refuse_unknown_keys(config);
     Settings settings;
     for (const auto& setting : setting_table()) {
-        const auto flag = std::find_if(flags.rbegin(), flags.rend(),
-                                       [name = setting.flag()](const auto& given) { return given.name == name; });
+        const auto* flag = setting.argument.empty() ? nullptr : openssh::find_option(flags, setting.flag());
         const std::string variable = os::env(setting.variable());
         const std::string in_file = config.get("", "iapssh", setting.name).value_or("");
-        if (flag != flags.rend()) {
+        if (flag != nullptr) {
             setting.apply(settings, {flag->value.value_or(""), "--" + flag->name, config.folder});
         } else if (!variable.empty()) {
             setting.apply(settings, {variable, setting.variable(), config.folder});

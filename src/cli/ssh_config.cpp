@@ -15,6 +15,7 @@ namespace {
 
 struct Block {
     resolve::Host host;
+    Services* services = nullptr;
     std::string body{};
     bool enrolled = false;
     std::optional<Error> failure{};
@@ -68,7 +69,8 @@ int run_ssh_config(const Arguments& arguments) {
         Block block{host};
         try {
             require_host(host.name);  // "*", "?" and "!" would make a pattern of it
-            block.host = services.resolver.settle(host, deadline);
+            block.services = &services.for_host(host);
+            block.host = block.services->resolver.settle(host, deadline);
         } catch (const Error& error) {
             block.failure = error;
         }
@@ -79,7 +81,7 @@ int run_ssh_config(const Arguments& arguments) {
     for_each_in_parallel(blocks.size(), [&](std::size_t index) {
         Block& block = blocks[index];
         try {
-            if (!block.failure) fill(services, block);
+            if (!block.failure) fill(*block.services, block);
         } catch (const Error& error) {
             block.failure = error;
         }

@@ -15,8 +15,9 @@ class Target {
 public:
     Target(const Arguments& arguments, int port)
         : word_(openssh::parse_destination(arguments.operands[0]).host),
-          services_(arguments.flags, gce::parse_qualified(word_) ? read_settings_only(arguments.flags)
-                                                                 : read_surroundings(arguments.flags)),
+          base_(arguments.flags,
+                gce::parse_qualified(word_) ? read_settings_only(arguments.flags) : read_surroundings(arguments.flags)),
+          services_(base_.for_word(word_)),
           port_(port) {
         require_host(word_);
         Deadline deadline = services_.deadline_for();
@@ -40,7 +41,8 @@ public:
 
 private:
     std::string word_;
-    Services services_;
+    Services base_;
+    Services& services_;
     int port_;
     resolve::Host host_;
 };

@@ -19,9 +19,18 @@ std::string network_obstacle(const Config& config) {
     return unusable.empty() ? "" : "a proxy of type " + unusable;
 }
 
+std::string full_path(const std::string& path) {
+    return os::absolute_path(path.starts_with("~/") ? os::home_folder() + path.substr(1) : path, os::current_folder());
+}
+
+std::optional<std::string> find_gcloud(const std::string& given) {
+    if (!contains(given, "/")) return os::find_program(first_set({given, "gcloud"}));
+    return os::exists(full_path(given)) ? std::optional(full_path(given)) : std::nullopt;
+}
+
 }  // namespace
 
-Config::Config(Flags flags) : flags_(std::move(flags)), program_(os::find_program("gcloud")) {
+Config::Config(Flags flags) : flags_(std::move(flags)), program_(find_gcloud(flags_.value("gcloud-executable"))) {
     folder_ = os::absolute_path(first_set({os::env("CLOUDSDK_CONFIG"), os::home_folder() + "/.config/gcloud"}),
                                 os::current_folder());
     name_ = first_set({flags_.value("configuration"), os::env("CLOUDSDK_ACTIVE_CONFIG_NAME"),
@@ -39,6 +48,9 @@ Config::Config(Flags flags) : flags_(std::move(flags)), program_(os::find_progra
 
 std::string Config::program() const {
     if (program_) return *program_;
+    if (const auto given = flags_.value("gcloud-executable"); !given.empty()) {
+        throw Error("there is no gcloud at " + given, "Correct ansible_gcloud_executable, or [gcloud] executable");
+    }
     throw Error("gcloud is not on PATH", "Install the Google Cloud CLI: https://cloud.google.com/sdk/docs/install");
 }
 
@@ -73,8 +85,11 @@ std::string Config::login_stamp() const {
 }
 
 std::string Config::key_file() const {
-    const std::string path = first_set({flags_.value("ssh-key-file"), "~/.ssh/google_compute_engine"});
-    return os::absolute_path(path.starts_with("~/") ? os::home_folder() + path.substr(1) : path, os::current_folder());
+    return full_path(first_set({flags_.value("ssh-key-file"), "~/.ssh/google_compute_engine"}));
+}
+
+std::string Config::known_hosts_file() const {
+    return full_path(first_set({flags_.value("known-hosts-file"), "~/.ssh/google_compute_known_hosts"}));
 }
 
 gce::Endpoints Config::endpoints() const {
@@ -92,10 +107,6 @@ gce::Endpoints Config::endpoints() const {
     // gcloud's own values for this property are in upper case.
     if (const auto project = get("billing/quota_project"); gce::is_project(project)) endpoints.quota_project = project;
     return endpoints;
-}
-
-std::string known_hosts_file() {
-    return os::home_folder() + "/.ssh/google_compute_known_hosts";
 }
 
 }  // namespace iapssh::gcloud

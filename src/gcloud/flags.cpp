@@ -9,13 +9,6 @@
 namespace iapssh::gcloud {
 namespace {
 
-const FlagRule* find_rule(std::string_view name) {
-    const auto& rules = flag_rules();
-    const auto found =
-        std::find_if(rules.begin(), rules.end(), [&](const FlagRule& rule) { return rule.name == name; });
-    return found == rules.end() ? nullptr : &*found;
-}
-
 FlagRule rule_of(const Flag& flag) {
     const FlagRule* rule = find_rule(flag.name);
     return rule != nullptr ? *rule : FlagRule{flag.name, true, Reach::login, false};
@@ -35,6 +28,10 @@ void check(const Flag& flag) {
     const std::string value = flag.value.value_or("");
     if (flag.name == "zone" && !gce::is_zone(value)) refuse("is not a zone", "Write it like europe-west1-b");
     if (flag.name == "project" && !gce::is_project(value)) refuse("is not a project id", "Write it like shop-prod");
+    if (flag.is_template()) {
+        refuse("is a template that Ansible has not rendered, and that iapssh cannot",
+               "Move it to the variable ansible_ssh_common_args, or run 'iapssh init --plugin'");
+    }
 }
 
 }  // namespace
@@ -63,6 +60,8 @@ const std::vector<FlagRule>& flag_rules() {
         {"user-output-enabled", false, Reach::display, true},
         {"no-user-output-enabled", false, Reach::display, true},
         {"log-http", false, Reach::display, true},
+        {"gcloud-executable", true, Reach::own, true},
+        {"known-hosts-file", true, Reach::own, true},
         {"tunnel-through-iap", false, Reach::implied, true},
         {"no-tunnel-through-iap", false, Reach::refused, false},
         {"internal-ip", false, Reach::refused, false},
@@ -75,6 +74,13 @@ const std::vector<FlagRule>& flag_rules() {
         {"flags-file", true, Reach::refused, false},
     };
     return rules;
+}
+
+const FlagRule* find_rule(std::string_view name) {
+    const auto& rules = flag_rules();
+    const auto found =
+        std::find_if(rules.begin(), rules.end(), [&](const FlagRule& rule) { return rule.name == name; });
+    return found == rules.end() ? nullptr : &*found;
 }
 
 bool flag_takes_value(const std::string& name) {

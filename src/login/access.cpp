@@ -131,7 +131,7 @@ void AccessReader::learn_host_keys(const gce::Vm& vm, const Access& access, Dead
     const Login& login = access.login;
     Words keys;
     try {
-        if (access.guest_attributes && login.host_key_checking != "no" && !knows_host(login.host_key_alias)) {
+        if (access.guest_attributes && login.host_key_checking != "no" && !knows_host(login)) {
             keys = gce::get_host_keys(client_, vm, deadline);
         }
     } catch (const Error& error) {
@@ -139,7 +139,7 @@ void AccessReader::learn_host_keys(const gce::Vm& vm, const Access& access, Dead
         if (error.fault() != Fault::api_denied) throw;
         log::info("cannot read the published host keys: " + error.cause());
     }
-    learn_host(login.host_key_alias, keys, deadline);
+    learn_host(login, keys, deadline);
 }
 
 void AccessReader::forget(const std::string& project, Deadline& deadline) const {

@@ -14,10 +14,6 @@ os::Lock lock_file(const std::string& path, Deadline& deadline) {
     return os::lock(digest({os::real_path(path)}), deadline);
 }
 
-std::string read_known_hosts() {
-    return os::read_file(gcloud::known_hosts_file()).value_or("");
-}
-
 std::string keygen(os::Runner& runner, const Words& arguments, bool may_prompt, const std::string& remedy) {
     os::Command command{{openssh::program("ssh-keygen")}};
     append(command.argv, arguments);
@@ -29,8 +25,6 @@ std::string keygen(os::Runner& runner, const Words& arguments, bool may_prompt, 
 }  // namespace
 
 void ensure_key_pair(const std::string& path, bool ask_passphrase, os::Runner& runner, Deadline& deadline) {
-    // Without this folder ssh could not remember a host key, and would trust a new one every time.
-    os::make_folders(os::parent_folder(gcloud::known_hosts_file()));
     const std::string public_path = os::real_path(path) + ".pub";
     if (os::exists(path) && os::exists(public_path)) return;
     const os::Lock lock = lock_file(path, deadline);
@@ -61,19 +55,20 @@ std::string public_key(const std::string& path) {
     return parts.size() < 2 ? "" : parts[1];
 }
 
-bool knows_host(const std::string& alias) {
-    return contains("\n" + read_known_hosts(), "\n" + alias + " ");
+bool knows_host(const Login& login) {
+    return contains("\n" + os::read_file(login.known_hosts).value_or(""), "\n" + login.host_key_alias + " ");
 }
 
-void learn_host(const std::string& alias, const Words& keys, Deadline& deadline) {
-    const std::string path = gcloud::known_hosts_file();
+void learn_host(const Login& login, const Words& keys, Deadline& deadline) {
+    const std::string& path = login.known_hosts;
+    // Without this folder ssh could not remember a host key, and would trust a new one every time.
     os::make_folders(os::parent_folder(path));
     if (keys.empty()) return;
     const os::Lock lock = lock_file(path, deadline);
-    if (knows_host(alias)) return;
-    const std::string known = read_known_hosts();
+    if (knows_host(login)) return;
+    const std::string known = os::read_file(path).value_or("");
     std::string added = known.empty() || known.ends_with('\n') ? "" : "\n";
-    for (const auto& key : keys) added += alias + " " + key + "\n";
+    for (const auto& key : keys) added += login.host_key_alias + " " + key + "\n";
     os::append_to_file(path, added);
 }
 

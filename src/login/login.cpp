@@ -18,6 +18,7 @@ Login requested_login(const gcloud::Config& config, const openssh::Call& call) {
                 .keys = {config.key_file()},
                 .host_key_alias = "compute.INSTANCE_ID",
                 .host_key_checking = openssh::host_key_checking(call),
+                .known_hosts = config.known_hosts_file(),
                 .holds_until = std::numeric_limits<std::int64_t>::max()};
     if (login.user.empty()) login.user = os::user_name();
     require_user_name(login.user);
@@ -33,7 +34,7 @@ Remembered::Remembered(const gcloud::Config& config, const openssh::Call& call, 
 
 std::optional<Login> Remembered::recall(const Clock& clock) const {
     auto login = record::decode<Login>(store_.get(name_));
-    if (!login || login->holds_until <= clock.unix_seconds() || !knows_host(login->host_key_alias)) return std::nullopt;
+    if (!login || login->holds_until <= clock.unix_seconds() || !knows_host(*login)) return std::nullopt;
     // The name may have passed to a new VM, with another id and other rules. Only its host key shows that.
     login->host_key_checking = "yes";
     login->new_key = false;

@@ -22,7 +22,7 @@ Login run_gcloud(const gcloud::Program& gcloud, const openssh::Call& call, const
     Login login = take_over(gcloud.run(stand_in.apply_to(command, config), deadline), requested_login(config, call));
     if (flags.renewed_at) login.holds_until = *flags.renewed_at;
     if (!login.certificate.empty()) login.holds_until = deadline.clock().unix_seconds() + certificate_seconds;
-    learn_host(login.host_key_alias, stand_in.published_host_keys(), deadline);
+    learn_host(login, stand_in.published_host_keys(), deadline);
     return login;
 }
 

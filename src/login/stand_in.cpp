@@ -90,6 +90,7 @@ Login take_over(const std::string& printed, Login requested) {
                     "Check that 'gcloud' is no wrapper that sets PATH or runs a container, or set reuse = no");
     }
     told->host_key_checking = std::move(requested.host_key_checking);
+    told->known_hosts = std::move(requested.known_hosts);
     told->holds_until = requested.holds_until;
     told->new_key = new_key;
     return std::move(*told);

@@ -21,15 +21,21 @@ public:
     Call parse() {
         // "ssh_args = None" in ansible.cfg. Ansible's own "-b -" for sftp comes before it.
         if (words_.size() > 1 && words_[0] == "None") ++next_;
-        const bool terminated = read_options(false);
+        bool terminated = read_options(false);
         if (result_.tool == Tool::ssh && !done()) {
             read_host();
             if (!terminated) read_options(true);
         }
-        while (!done()) result_.operands.push_back(words_[next_++]);
-        if (std::any_of(result_.options.begin(), result_.options.end(), [](auto& o) { return o.letter == 'O'; }) &&
-            result_.tool == Tool::ssh) {
-            drop_one_word_templates();
+        while (!done()) {
+            const std::string& word = words_[next_++];
+            // gcloud takes its flags after the paths too. After ssh's host they belong to the command.
+            if (result_.tool == Tool::ssh || terminated || !word.starts_with("--")) {
+                result_.operands.push_back(word);
+            } else if (word == "--") {
+                terminated = true;
+            } else {
+                read_long(word);
+            }
         }
         return std::move(result_);
     }
@@ -63,7 +69,8 @@ private:
         } else if (takes_value_(option.name)) {
             option.value = next_value(word);
         }
-        if (!option.value || !skip_template(*option.value)) result_.long_options.push_back(std::move(option));
+        if (option.value) join_template(*option.value);
+        result_.long_options.push_back(std::move(option));
     }
 
     void read_letters(const std::string& word) {
@@ -80,7 +87,8 @@ private:
                 continue;
             }
             std::string value = at + 1 < word.size() ? word.substr(at + 1) : next_value({'-', letter});
-            if (!skip_template(value)) result_.options.push_back({letter, std::move(value)});
+            Options& list = join_template(value) ? result_.templated : result_.options;
+            list.push_back({letter, std::move(value)});
             return;
         }
     }
@@ -90,8 +98,9 @@ private:
         return words_[next_++];
     }
 
-    // Ansible 2.14 does not render templates for reset_connection, so "--zone={{", "zone" and "}}" arrive.
-    bool skip_template(const std::string& value) {
+    // Ansible does not render what stands in ansible.cfg, nor 2.14 anything for reset_connection. Then "--zone={{",
+    // "zone" and "}}" arrive.
+    bool join_template(std::string& value) {
         const auto is_open = [](const std::string& text) {
             const auto open = text.rfind("{{");
             return open != std::string::npos && text.find("}}", open) == std::string::npos;
@@ -99,18 +108,11 @@ private:
         if (!is_open(value)) return false;
         for (std::size_t at = next_; at < words_.size(); ++at) {
             if (contains(words_[at], "}}") && !is_open(words_[at])) {
-                next_ = at + 1;
-                result_.had_template = true;
+                while (next_ <= at) value += " " + words_[next_++];
                 return true;
             }
         }
         return false;
-    }
-
-    // "--zone={{zone}}" is a mistake in a call that runs something, but is how reset_connection sends it.
-    void drop_one_word_templates() {
-        const auto unrendered = [](const LongOption& option) { return contains(option.value.value_or(""), "{{"); };
-        if (std::erase_if(result_.long_options, unrendered) > 0) result_.had_template = true;
     }
 
     void read_host() {
@@ -127,6 +129,12 @@ private:
 };
 
 }  // namespace
+
+const LongOption* find_option(const LongOptions& options, std::string_view name) {
+    const auto found =
+        std::find_if(options.rbegin(), options.rend(), [&](auto& option) { return option.name == name; });
+    return found == options.rend() ? nullptr : &*found;
+}
 
 std::string name_of(Tool tool) {
     return tool == Tool::ssh ? "ssh" : tool == Tool::scp ? "scp" : "sftp";

@@ -72,7 +72,7 @@ Keyword parse_keyword(std::string_view text) {
     const auto end = std::min(line.find_first_of(" \t\r\n="), line.size());
     std::string rest = trim(line.substr(end));
     if (rest.starts_with('=')) rest = trim(rest.substr(1));
-    return {lower(replace_all(line.substr(0, end), "\"", "")), first_argument(rest)};
+    return {lower(replace_all(line.substr(0, end), "\"", "")), first_argument(rest), rest};
 }
 
 Option keyword(const std::string& name, const std::string& value) {
@@ -88,7 +88,7 @@ Words all_values(const Call& call, std::string_view name) {
     Words values;
     for (const auto& option : call.options) {
         const auto found = meaning(call.tool, option);
-        if (found && found->name == name) values.push_back(found->value);
+        if (found && found->name == name) values.push_back(name == "proxycommand" ? found->rest : found->value);
     }
     return values;
 }

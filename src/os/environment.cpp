@@ -18,6 +18,8 @@ const passwd& own_account() {
     return *account;
 }
 
+}  // namespace
+
 std::string expand_variables(std::string_view text, const Environment& variables) {
     std::string result;
     for (auto dollar = text.find('$'); dollar != std::string_view::npos; dollar = text.find('$')) {
@@ -36,6 +38,8 @@ std::string expand_variables(std::string_view text, const Environment& variables
     }
     return result.append(text);
 }
+
+namespace {
 
 std::string expand_home(const std::string& path, const Environment& variables) {
     if (!path.starts_with('~')) return path;

@@ -125,10 +125,10 @@ void append_to_file(const std::string& path, std::string_view content) {
     if (!file || !write_all(file.get(), content)) throw errno_error("write " + path);
 }
 
-void make_folders(const std::string& path) {
+void make_folders(const std::string& path, unsigned permissions) {
     if (path.empty() || is_folder(path)) return;
-    make_folders(parent_folder(path));
-    if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) throw errno_error("make the folder " + path);
+    make_folders(parent_folder(path), permissions);
+    if (::mkdir(path.c_str(), permissions) != 0 && errno != EEXIST) throw errno_error("make the folder " + path);
 }
 
 void make_link(const std::string& target, const std::string& path) {

@@ -12,11 +12,29 @@ namespace {
 constexpr Seconds shell_lifetime{300};
 constexpr const char* inventory_name = "inventory";
 
-Index::Table index_inventory(const std::vector<ansible::HostVars>& inventory, Summary& summary) {
+// Ansible dials `word`, whatever the host is called.
+Host told_host(const Words& assignments, const std::string& word) {
+    ansible::HostVars variables = ansible::parse_host(word, assignments);
+    if (!variables.ansible_host.name.empty()) variables.ansible_host = {variables.ansible_host.name, word};
+    // Plays use this name for other things, such as firewalld's zones.
+    if (variables.zone.name == "zone" && variables.zone.problem.empty() &&
+        !gce::is_zone(after_last(variables.zone.value, '/'))) {
+        variables.zone = {};
+    }
+    return make_host(variables);
+}
+
+Index::Table index_inventory(const ansible::Listing& listing, const os::Environment& environment, Summary& summary) {
+    summary.unread = listing.problem;
+    summary.any_host = make_host(listing.any_host, environment);
+    Words& other_projects = summary.any_host.other_projects;
     Index::Table table;
     std::set<std::string> projects;
-    for (const auto& variables : inventory) {
-        const Host host = make_host(variables);
+    for (const auto& variables : listing.hosts) {
+        const Host host = make_host(variables, environment);
+        for (const auto& project : host.other_projects) {
+            if (!has_word(other_projects, project)) other_projects.push_back(project);
+        }
         for (const auto& alias : aliases_of(variables, host)) table[alias].push_back(host);
         // Whatever host is missing could be one whose name is unknown, and that one could be anywhere.
         const std::string problem = first_set(
@@ -24,7 +42,7 @@ Index::Table index_inventory(const std::vector<ansible::HostVars>& inventory, Su
         if (summary.problem.empty() && !problem.empty()) summary.problem = "for " + host.name + ", " + problem;
         if (!host.direct && !host.vm.project.empty()) projects.insert(host.vm.project);
     }
-    summary.hosts = static_cast<std::int64_t>(inventory.size());
+    summary.hosts = static_cast<std::int64_t>(listing.hosts.size());
     summary.projects = {projects.begin(), projects.end()};
     return table;
 }
@@ -45,6 +63,7 @@ os::Store cache_for(const ansible::Inventory& inventory) {
     Words parts = inventory.sources;
     parts.push_back(inventory.config.folder);
     if (const auto& run = inventory.run) {
+        if (inventory.told) parts.clear();  // rsync runs in another folder
         append(parts, run->process.argv);
         return os::Store("caches/run-" + std::to_string(run->process.id) + "-" + run->process.started + "-" +
                          digest(parts));
@@ -95,12 +114,13 @@ void Catalog::consult_inventory(const Accept& accept) {
     // This is Ansible's work and not a connection's, so it has a limit of its own.
     Deadline deadline(clock_, ansible::inventory_time_limit);
     const auto build = [&](Summary& summary) {
-        return index_inventory(ansible::read_inventory(inventory_, runner_), summary);
+        return index_inventory(ansible::read_inventory(inventory_, runner_), inventory_.config.environment, summary);
     };
     consult(inventory_name, build, accept, deadline);
 }
 
-std::vector<Host> Catalog::hosts_for(const std::string& word, bool suspect) {
+std::vector<Host> Catalog::hosts_for(const std::string& word, Again again) {
+    if (inventory_.told) return {told_host(*inventory_.told, word)};
     std::vector<Host> hosts;
     consult_inventory([&](const Index& index, bool just_built) {
         auto found = index.find(lookup_key(word));
@@ -110,7 +130,7 @@ std::vector<Host> Catalog::hosts_for(const std::string& word, bool suspect) {
             return ansible::host_vars_modified(inventory_, host.name) > index.header()->started;
         };
         if (!just_built && !inventory_.run && std::any_of(hosts.begin(), hosts.end(), edited)) return false;
-        if (!hosts.empty() && !suspect) return true;
+        if (again == Again::never || (again == Again::if_missing && !hosts.empty())) return true;
         const std::string asked_again = "again-" + digest({word});
         if (just_built) cache_.try_put(asked_again, "");
         return just_built || cache_.has(asked_again);
@@ -134,6 +154,7 @@ std::vector<Host> Catalog::all_hosts(bool fresh) {
 }
 
 std::optional<Summary> Catalog::summary() {
+    if (inventory_.told) return Summary{1, inventory_.told_projects};
     std::optional<Summary> summary;
     consult_inventory([&](const Index& index, bool /*just_built*/) {
         summary = index.header()->summary;

@@ -6,38 +6,22 @@
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
+#include "resolve/project.hpp"
 
 namespace iapssh::resolve {
 namespace {
 
-constexpr const char* from_default = "gcloud's default";
+using Again = Catalog::Again;
+
 constexpr const char* from_qualified = "qualified name";
-constexpr const char* say_project = "Give --project=PROJECT (in a play: in ansible_ssh_common_args)";
-
-// As in ssh_config, a pattern that starts with "!" vetoes.
-bool matches(const Words& patterns, const std::string& word) {
-    if (contains(word, "/")) return false;  // projects/P/zones/Z/instances/N is a VM, even to "*"
-    bool matched = false;
-    for (const auto& pattern : patterns) {
-        const bool veto = pattern.starts_with('!');
-        if (::fnmatch(pattern.c_str() + (veto ? 1 : 0), word.c_str(), 0) != 0) continue;
-        if (veto) return false;
-        matched = true;
-    }
-    return matched;
-}
-
-Error ambiguous(const Words& candidates) {
-    return {"it could be " + join_some(candidates, 8),
-            "Write it, or set its ansible_host, as NAME.ZONE.PROJECT, or give --project and --zone"};
-}
 
 void require_readable(const Host& host) {
     const std::string problem = first_set({host.problems.name, host.problems.project, host.problems.zone});
     if (problem.empty()) return;
     throw Error("in the inventory, " + problem,
                 "Set ansible_gcloud_project and ansible_gcloud_zone to plain text, give the run a vault password "
-                "file, or put --project={{ project }} --zone={{ zone }} in ansible_ssh_common_args");
+                "file, put --project={{ project }} --zone={{ zone }} in the variable ansible_ssh_common_args, or run "
+                "'iapssh init --plugin'");
 }
 
 // A host that the inventory does not have.
@@ -63,10 +47,22 @@ std::string moved_name(const Host& host) {
 
 }  // namespace
 
+bool matches(const Words& patterns, const std::string& word) {
+    if (contains(word, "/")) return false;  // projects/P/zones/Z/instances/N is a VM, even to "*"
+    bool matched = false;
+    for (const auto& pattern : patterns) {
+        const bool veto = pattern.starts_with('!');
+        if (::fnmatch(pattern.c_str() + (veto ? 1 : 0), word.c_str(), 0) != 0) continue;
+        if (veto) return false;
+        matched = true;
+    }
+    return matched;
+}
+
 Host Resolver::resolve(const std::string& word, Deadline& deadline) {
     catalog_.forget_failures();
     try {
-        Host host = find(word, false, deadline);
+        Host host = find(word, Again::if_missing, deadline);
         const std::string moved_to = zone_is_final(host) ? "" : catalog_.cache().get(moved_name(host));
         if (gce::is_zone(moved_to)) set_zone(host, moved_to, from_list);
         deadline.restart();
@@ -76,19 +72,55 @@ Host Resolver::resolve(const std::string& word, Deadline& deadline) {
     }
 }
 
-Host Resolver::find(const std::string& word, bool suspect, Deadline& deadline) {
-    if (matches(rules_.direct, word)) return {.name = word, .direct = true};
+bool Resolver::flags_settle(const Host& host) const {
+    return !rules_.zone_flag.empty() && !rules_.project_flag.empty() && !host.vm.name.empty();
+}
+
+std::vector<Host> Resolver::candidates_for(const std::string& word, Again again) {
     const Host unlisted = host_for_word(word);
+    if (matches(rules_.direct, word) || (!unlisted.vm.project.empty() && !catalog_.inventory().told)) return {};
+    if (!flags_settle(unlisted) && unlisted.vm.project.empty()) return catalog_.hosts_for(word, again);
+    // Flags are the way around an inventory that cannot be read.
+    if (catalog_.cache().has("unreadable")) return {};
+    try {
+        return catalog_.hosts_for(word, Again::never);
+    } catch (const Error& error) {
+        log::info(std::string("going by the flags alone: ") + error.what());
+        catalog_.cache().try_put("unreadable", "");
+        return {};
+    }
+}
+
+std::vector<Host> Resolver::entries_for(const std::string& word) {
+    try {
+        std::vector<Host> entries = candidates_for(word, Again::if_missing);
+        std::erase_if(entries, [&](const Host& host) { return !admits(host); });
+        const bool asked =
+            !matches(rules_.direct, word) && !gce::parse_qualified(word) && !catalog_.cache().has("unreadable");
+        if (entries.empty() && asked) entries.push_back(catalog_.summary().value_or(Summary{}).any_host);
+        return entries;
+    } catch (const Error& error) {
+        throw error.about(word);
+    }
+}
+
+Host Resolver::find(const std::string& word, Again again, Deadline& deadline) {
+    if (matches(rules_.direct, word)) return {.name = word, .direct = true};
+    Host unlisted = host_for_word(word);
     if (!admits(unlisted)) {
         throw Error("the name disagrees with --zone or --project", "Correct one of them", Fault::usage);
     }
-    const bool flags_settle = !rules_.zone_flag.empty() && !rules_.project_flag.empty() && !unlisted.vm.name.empty();
-    if (flags_settle || !unlisted.vm.project.empty()) return settle(unlisted, deadline);
-
+    const bool named_in_full = flags_settle(unlisted) || !unlisted.vm.project.empty();
     std::vector<Host> found;
     Words labels;
-    for (const auto& candidate : catalog_.hosts_for(word, suspect)) {
+    for (Host candidate : candidates_for(word, again)) {
         if (!admits(candidate)) continue;
+        // Then the inventory only says whether the host is behind IAP at all, and how to log in.
+        if (named_in_full && !candidate.direct && !candidate.vm.from.name.starts_with("ansible_gcloud")) {
+            if (candidate.vm.name != unlisted.vm.name) continue;
+            candidate.vm = unlisted.vm;
+            candidate.problems = {};
+        }
         const Host host = settle(candidate, deadline);
         const auto same = std::find_if(found.begin(), found.end(), [&](const Host& other) {
             return other.direct == host.direct && (host.direct || other.vm == host.vm);
@@ -103,7 +135,8 @@ Host Resolver::find(const std::string& word, bool suspect, Deadline& deadline) {
     if (found.size() > 1) throw ambiguous(labels);
     if (!found.empty()) return found.front();
     try {
-        return settle(unlisted, deadline);
+        if (!named_in_full) unlisted.other_projects = catalog_.summary().value_or(Summary{}).any_host.other_projects;
+        return settle(unlisted, deadline, false);
     } catch (const Error& error) {
         const bool missing = error.fault() == Fault::vm_missing;
         const std::string hint = missing || error.fault() == Fault::other ? suggestion(word) : "";
@@ -124,40 +157,23 @@ bool Resolver::admits(const Host& host) const {
     return host.direct || (agrees(rules_.zone_flag, host.vm.zone) && agrees(rules_.project_flag, host.vm.project));
 }
 
-Host Resolver::settle(Host host, Deadline& deadline) {
+Host Resolver::settle(Host host, Deadline& deadline, bool listed) {
     host.direct = host.direct || matches(rules_.direct, host.name);
     if (host.direct) return host;
     if (!rules_.zone_flag.empty()) set_zone(host, rules_.zone_flag, "--zone");
     if (!rules_.project_flag.empty()) set_project(host, rules_.project_flag, "--project");
     require_readable(host);
-    if (host.vm.project.empty()) choose_project(host);
+    // To google.cloud.iap, "project" means nothing.
+    if (host.vm.from.zone == "ansible_gcloud_zone" && host.vm.from.project == "project" &&
+        !rules_.plugin_project.empty()) {
+        host.vm.project.clear();
+    }
+    if (host.vm.zone.empty() && !host.vm.name.empty() && !rules_.plugin_zone.empty()) {
+        set_zone(host, rules_.plugin_zone, "[gcloud] zone");
+    }
+    if (host.vm.project.empty()) choose_project(host, listed, catalog_, rules_, deadline);
     if (host.vm.name.empty() || host.vm.zone.empty()) complete_from_list(host, deadline);
     return host;
-}
-
-void Resolver::choose_project(Host& host) {
-    const ansible::Inventory& inventory = catalog_.inventory();
-    const auto read = catalog_.summary();
-    if (read && read->hosts == 0 && (inventory.run || inventory.sources != Words{"/etc/ansible/hosts"})) {
-        throw Error("the inventory " + join(inventory.sources, ", ") + " came back empty, so the project is unknown",
-                    std::string("See what 'ansible-inventory --list' says. ") + say_project);
-    }
-    const Summary summary = read.value_or(Summary{});
-    if (!summary.problem.empty()) throw Error("its project is unknown: " + summary.problem, say_project);
-    if (summary.projects.size() > 1) {
-        throw Error("the inventory does not give its project, and names several: " + join_some(summary.projects, 8),
-                    say_project);
-    }
-    if (summary.projects.size() == 1) return set_project(host, summary.projects[0], "the inventory's only project");
-    if (inventory.run && host.vm.name.empty()) {
-        throw Error("nothing in the run gives the project of this address, which may belong to some other network",
-                    "Set 'project' in the inventory, or list an ordinary host in 'direct'");
-    }
-    if (!gce::is_project(rules_.default_project)) {
-        throw Error("no flag, inventory or gcloud default gives its project",
-                    "Give --project=PROJECT, or run 'gcloud config set project PROJECT'");
-    }
-    set_project(host, rules_.default_project, from_default);
 }
 
 void Resolver::complete_from_list(Host& host, Deadline& deadline) {
@@ -192,7 +208,7 @@ std::optional<Host> Resolver::follow_move(const std::string& word, const Host& g
         const auto namesakes = catalog_.listed(old.project, old.name, true, deadline);
         if (namesakes.size() != 1 || namesakes.front() == old) return std::nullopt;
         const gce::Vm& now = namesakes.front();
-        Host host = find(word, true, deadline);
+        Host host = find(word, Again::always, deadline);
         deadline.restart();
         if (host.direct || host.vm.name != old.name || host.vm.project != old.project) return std::nullopt;
         if (host.vm == now) return host;
@@ -211,7 +227,10 @@ std::optional<Host> Resolver::follow_move(const std::string& word, const Host& g
 }
 
 Error Resolver::nothing_matches(const Words& patterns) const {
-    if (patterns.empty()) return {"there are no hosts", "See what 'ansible-inventory --list' says"};
+    const std::string unread = catalog_.summary().value_or(Summary{}).unread;
+    if (patterns.empty() || !unread.empty()) {
+        return {first_set({unread, "there are no hosts"}), "See what 'ansible-inventory --list' says"};
+    }
     return {"no host matches " + join(patterns, " or "),
             first_set({suggestion(patterns.front()), "'iapssh ls' lists them all"})};
 }
@@ -220,7 +239,8 @@ std::vector<Host> Resolver::hosts(const Words& patterns, bool fresh, Deadline& d
     std::vector<Host> found = catalog_.all_hosts(fresh);
     if (catalog_.inventory().sources.empty() && fresh) {
         Host host;
-        rules_.project_flag.empty() ? choose_project(host) : set_project(host, rules_.project_flag, "--project");
+        if (!rules_.project_flag.empty()) set_project(host, rules_.project_flag, "--project");
+        if (rules_.project_flag.empty()) choose_project(host, true, catalog_, rules_, deadline);
         for (const auto& vm : catalog_.listed(host.vm.project, "", true, deadline)) {
             host.name = vm.name;
             set_vm(host, {.zone = vm.zone, .name = vm.name}, from_list);

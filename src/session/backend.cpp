@@ -102,7 +102,7 @@ std::string Backend::describe_tunnel(const gce::Vm& vm, int port) {
 Words Backend::proxy_command(const gce::Vm& vm, int port, Seconds wait) {
     Words words = {os::own_executable(), "proxy", "--ssh", "--tunnel=" + name(), sformat("--wait={}", wait.count())};
     append(words, log_flags_);
-    append(words, config().flags().words({gcloud::Reach::all, gcloud::Reach::tunnel}));
+    append(words, config().flags().words({gcloud::Reach::all, gcloud::Reach::tunnel, gcloud::Reach::own}));
     append(words, {vm.path(), std::to_string(port)});
     return words;
 }

@@ -42,7 +42,7 @@ Options login_options(const Login& login, const Words& proxy) {
     return options +
            Options{keyword("IdentitiesOnly", "yes"),
                    keyword("HostKeyAlias", login.host_key_alias),
-                   keyword("UserKnownHostsFile", ssh_config_path(gcloud::known_hosts_file())),
+                   keyword("UserKnownHostsFile", ssh_config_path(login.known_hosts)),
                    keyword("StrictHostKeyChecking", login.host_key_checking),
                    keyword("CheckHostIP", "no"),
                    keyword("HashKnownHosts", "no")} +

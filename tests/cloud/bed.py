@@ -63,7 +63,7 @@ class Bed:
         self.home, self.work, self.bin, runtime = (self.root / name for name in ("home", "work", "bin", "run"))
         for folder in (self.home, self.work, self.bin, runtime):
             folder.mkdir(0o700)
-        self.state = runtime / "iapssh"
+        self.programs, self.state = PROGRAMS, runtime / "iapssh"
         self.key = self.home / ".ssh/google_compute_engine"
         self.known_hosts = self.home / ".ssh/google_compute_known_hosts"
         self.world = World()

@@ -10,17 +10,19 @@ TUNNELS = ["gcloud", "native"]
 
 
 def pytest_generate_tests(metafunc):
-    if "tunnel" in metafunc.fixturenames:
-        only = metafunc.definition.get_closest_marker("only")
-        tunnels = only.args if only else TUNNELS
-        if "version" not in metafunc.fixturenames:
-            metafunc.parametrize("tunnel", tunnels)
-        else:
-            # Each tunnel and each Ansible once, unless the test asks for all four pairs.
-            usual = list(zip(tunnels, ANSIBLE))
-            pairs = itertools.product(tunnels, ANSIBLE) if metafunc.definition.get_closest_marker("all_pairs") else usual
-            metafunc.parametrize("tunnel, version", indirect=["version"], argvalues=[
-                pytest.param(*pair, marks=() if pair in usual else pytest.mark.slow) for pair in pairs])
+    """Without --slow a test runs once, with its last tunnel and Ansible, unless it is marked `both`."""
+    if "tunnel" not in metafunc.fixturenames:
+        return
+    marker = metafunc.definition.get_closest_marker
+    tunnels = marker("only").args if marker("only") else TUNNELS
+    names, cases = ["tunnel"], [(tunnel,) for tunnel in tunnels]
+    if "version" in metafunc.fixturenames:
+        names, cases = ["tunnel", "version"], list(itertools.product(tunnels, ANSIBLE))
+    ends = [cases[0], cases[-1]]
+    usual = ends if marker("both") else cases[-1:]
+    metafunc.parametrize(names, indirect=names[1:], argvalues=[
+        pytest.param(*case, marks=() if case in usual else pytest.mark.slow)
+        for case in cases if case in ends or marker("all_pairs")])
 
 
 @pytest.fixture
@@ -46,6 +48,17 @@ def web(bed):
     bed.inventory([vm])
     bed.enrol()
     return vm
+
+
+@pytest.fixture
+def twins(bed):
+    """web-1 in prod and in stage. ansible.cfg and gcloud's default both point at prod."""
+    prod, stage = (bed.world.add_vm(project, B, "web-1", address="10.0.0.2") for project in ("shop-prod", "shop-stage"))
+    bed.inventory([prod], "hosts")
+    bed.inventory([stage], "stage")
+    bed.configure({"core/project": "shop-prod", "compute/zone": B})
+    bed.enrol()
+    return prod, stage
 
 
 @pytest.fixture

@@ -64,6 +64,11 @@ def gcp_compute(bed, projects, more=""):
         """)
 
 
+def encrypt(bed, path, text):
+    bed.write("password", "open sesame")
+    bed.run("ansible-vault", "encrypt", "--vault-password-file=password", bed.write(path, text))
+
+
 def expire_login(bed, vm):
     bed.log_in()
     bed.world.expired_logins.add(ACCOUNT)

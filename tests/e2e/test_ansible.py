@@ -6,6 +6,7 @@ from helpers import B, C, US, gcp_compute, landed, places, run_modules
 
 
 @pytest.mark.all_pairs
+@pytest.mark.both
 def test_modules_run_in_several_zones_on_one_connection_each(bed, version, tunnel):
     vms = [bed.world.add_vm("shop-prod", B, "web-1"), bed.world.add_vm("shop-prod", US, "db-1")]
     bed.inventory(vms)
@@ -107,6 +108,7 @@ def test_the_old_scripts_set_up(bed, version):
     assert bed.counts["tunnels"] == 1 and bed.connections() == []
 
 
+@pytest.mark.slow
 def test_reboot(bed, web):
     guest = bed.emulator.guest(web)
     bed.playbook(f"""

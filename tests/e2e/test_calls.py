@@ -9,6 +9,7 @@ from cloud.bed import PROGRAMS
 from helpers import B, C, qualified, refusal
 
 
+@pytest.mark.both
 def test_streams_and_status_are_the_commands(bed, web):
     payload = os.urandom(300_000)
     # One direction at a time: heavy traffic both ways can hang gcloud's tunnel.

@@ -49,6 +49,7 @@ def test_host_key_checking_keeps_its_meaning(bed, web):
     assert "host key has changed" in refusal(bed, qualified(web), "true")
 
 
+@pytest.mark.both
 def test_a_booting_vm_is_retried(bed, web):
     web.refusals = [4033, 4047, 4003]
     assert bed.where("--wait=5m", qualified(web)) == web.place
@@ -72,6 +73,7 @@ def test_retrying_ends_with_wait(bed, web):
     assert 1 <= bed.counts["tunnel attempts"] <= 6
 
 
+@pytest.mark.both
 def test_a_missing_vm_is_not_retried(bed, web):
     assert "the VM does not exist" in refusal(bed, "--wait=1h", f"gone.{B}.shop-prod", "true")
     assert bed.counts["instances.get"] == 1

@@ -14,6 +14,7 @@ def first_contact(bed, vms, delay=20, version="2.14"):
         "google_compute_engine", "google_compute_engine.pub", "google_compute_known_hosts"]
 
 
+@pytest.mark.slow
 def test_project_metadata_with_guest_attributes(bed):
     vms = fleet(bed, 20)
     bed.world.projects["shop-prod"]["enable-guest-attributes"] = "TRUE"
@@ -25,6 +26,7 @@ def test_project_metadata_with_guest_attributes(bed):
     assert sorted(bed.known_hosts.read_text().splitlines()) == ["# mine", "compute.1 ssh-ed25519 AAAA", *expected]
 
 
+@pytest.mark.slow
 def test_os_login_with_a_409(bed, version):
     vms = fleet(bed, 20, **{"enable-oslogin": "TRUE"})
     bed.faults.write_conflicts = 1
@@ -32,6 +34,7 @@ def test_os_login_with_a_409(bed, version):
     assert bed.world.writes == {"oslogin.import": 1} and bed.counts["conflicts"] == 1
 
 
+@pytest.mark.slow
 def test_blocked_project_keys(bed):
     vms = fleet(bed, 20, **{"block-project-ssh-keys": "TRUE"})
     first_contact(bed, vms)
@@ -49,6 +52,7 @@ def test_a_412(bed, conflicts):
     assert bed.counts["projects.setCommonInstanceMetadata"] == 1 and bed.counts["instances.setMetadata"] <= 1
 
 
+@pytest.mark.both
 def test_an_expiring_key_is_written_once(bed):
     vms = fleet(bed, 3)
     result = bed.run(*adhoc_argv("--ssh-common-args=--ssh-key-expire-after=1h"))

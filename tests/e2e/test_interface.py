@@ -4,11 +4,11 @@ import shlex
 
 import pytest
 
-from helpers import B, qualified
+from helpers import B, planned, qualified
 
 pytestmark = pytest.mark.only("native")
 
-SWITCHES = {"init": ["--dry-run"], "doctor": ["--all", "--json", "--permissions"], "ls": ["--json", "--names"],
+SWITCHES = {"init": ["--dry-run", "--plugin"], "doctor": ["--all", "--json", "--permissions"], "ls": ["--json", "--names"],
             "status": ["--json"], "close": [], "ssh-config": [], "proxy": ["--ssh", "--dry-run"], "forward": []}
 # Each with a value, and what that puts into a dry run.
 SETTINGS = {"tunnel": ("gcloud", "--tunnel=gcloud"), "reuse": ("no", "ControlPath=none"),
@@ -49,6 +49,15 @@ def test_settings_as_flag_variable_and_key(bed, web):
                                  ([], {"IAPSSH_" + name.upper(): value}, ""), ([], {}, f"{name} = {value}")):
             bed.ansible_cfg(iapssh=line)
             assert sign in bed.run("iapssh", "--dry-run", *base, *flags, "web-1", "true", env=env).stdout, name
+
+
+def test_the_plugins_flags_and_the_project_setting(bed, web):
+    def project(*flags, **env):
+        return planned(bed, f"--host-var=zone={B}", *flags, "--tunnel=gcloud", "web-1", env=env).split("/")[0]
+
+    assert project("--host-var=project=told", "--run=1") == "told"
+    assert project("--inventory-project=others") == "others"
+    assert project("--inventory-project=others", IAPSSH_PROJECT="pinned") == "pinned"
 
 
 def test_gclouds_flags(bed, web):

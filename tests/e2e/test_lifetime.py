@@ -8,6 +8,7 @@ from cloud.bed import wait_until
 from helpers import B, adhoc_argv, qualified
 
 
+@pytest.mark.slow
 def test_a_silent_tunnel_ends_and_a_quiet_task_survives(bed, web):
     dead = bed.world.add_vm("shop-prod", B, "web-2")
     calls = [bed.start("iapssh", qualified(vm), f"echo started; {rest}")

@@ -1,8 +1,11 @@
 """reuse = no: a connection for every call."""
+import pytest
+
 from cloud.bed import ANSIBLE
 from helpers import B, run_modules
 
 
+@pytest.mark.slow
 def test_modules(bed, web, tunnel, need):
     need(ANSIBLE["2.20"])
     # A fixed remote_tmp saves the calls that only ask for the home folder.

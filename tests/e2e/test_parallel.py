@@ -6,6 +6,8 @@ import socket
 import subprocess
 import time
 
+import pytest
+
 from cloud.bed import wait_until
 from helpers import B, adhoc_argv, places, qualified
 
@@ -53,6 +55,7 @@ def test_a_first_call_outlasts_max_startups(bed, web):
     assert bed.finish(call).stdout.strip() == web.place
 
 
+@pytest.mark.slow
 def test_a_hundred_forks(bed, tunnel):
     # A hundred gcloud connections take minutes of CPU. A quarter of them already queue for longer than any timeout.
     count = int(os.environ.get("BED_FLEET", 25)) if tunnel == "gcloud" else 100

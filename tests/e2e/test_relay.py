@@ -35,6 +35,7 @@ def test_the_request_is_the_one_gcloud_sends(bed, web):
     assert (connect, resume) == (gcloud_connect, gcloud_resume)
 
 
+@pytest.mark.slow
 def test_100_mb_both_ways_at_once(bed, web):
     proxy = open_echo(bed, web)
     echo(proxy, random.Random(1).randbytes(100_000_000))

@@ -11,6 +11,7 @@ def close(bed):
     bed.counts.clear()
 
 
+@pytest.mark.both
 def test_a_second_run_costs_one_gcloud_for_each_tunnel(bed, tunnel):
     vms = fleet(bed, 4)
     bed.enrol()
@@ -44,6 +45,7 @@ def test_a_key_that_was_removed_is_enrolled_again(bed, web):
     assert bed.world.writes == {"projects.setCommonInstanceMetadata": 1}
 
 
+@pytest.mark.both
 def test_a_changed_host_key_on_the_same_vm_is_asked_about_once(bed, web):
     bed.where(qualified(web))
     close(bed)

@@ -153,7 +153,7 @@ def sources_agree(bed, **options):
         bed.write(source, "")
     bed.script(bed.bin / "ansible-inventory", f'printf "%s\\n" "$@" > {bed.root}/asked; echo {{}}')
     bed.run("iapssh", "ls", status=1, **options)
-    asked = [word.split("=", 1)[1] for word in (bed.root / "asked").read_text().splitlines()[1:]]
+    asked = [word.split("=", 1)[1] for word in (bed.root / "asked").read_text().splitlines()[1:-1]]
     assert str(asked) == expected
     return asked
 

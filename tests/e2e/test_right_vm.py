@@ -2,23 +2,7 @@
 import pytest
 
 from cloud.bed import ANSIBLE
-from helpers import B, C, US, adhoc_argv, gcp_compute, landed, places, qualified, refusal, unreachable
-
-
-@pytest.fixture
-def twins(bed):
-    """web-1 in prod and in stage. ansible.cfg and gcloud's default both point at prod."""
-    prod, stage = (bed.world.add_vm(project, B, "web-1", address="10.0.0.2") for project in ("shop-prod", "shop-stage"))
-    bed.inventory([prod], "hosts")
-    bed.inventory([stage], "stage")
-    bed.configure({"core/project": "shop-prod", "compute/zone": B})
-    bed.enrol()
-    return prod, stage
-
-
-def encrypt(bed, path, text):
-    bed.write("password", "open sesame")
-    bed.run("ansible-vault", "encrypt", "--vault-password-file=password", bed.write(path, text))
+from helpers import B, C, US, adhoc_argv, encrypt, gcp_compute, landed, places, qualified, refusal, unreachable
 
 
 def test_stage_after_prod_and_beside_it(bed, twins, version):
@@ -119,6 +103,7 @@ def test_add_host_and_delegation_stay_in_the_runs_project(bed, twins):
     new, helper = (bed.world.add_vm("shop-stage", US, name) for name in ("new-1", "helper"))
     bed.world.add_vm("shop-prod", B, "helper")
     bed.world.add_vm("shop-prod", B, "decoy", address=new.address)
+    bed.write("stage", f"web-1 zone={B}\n[all:vars]\nproject=shop-stage")
     result = bed.playbook(f"""
         - hosts: web-1
           gather_facts: false

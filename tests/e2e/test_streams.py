@@ -24,6 +24,7 @@ def test_proxy_as_a_proxy_command(bed, web, flag):
     wait_until(lambda: not bed.processes())
 
 
+@pytest.mark.both
 def test_proxy_retries_without_losing_input(bed, web):
     web.refusals = [4003]
     proxy = open_echo(bed, web, "--wait=5m")
@@ -103,6 +104,7 @@ def test_forward_serves_many_clients(bed, web, tunnel):
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.both
 def test_a_signal_before_the_greeting_ends_the_proxy(bed, web, name):
     proxy = open_echo(bed, web, "--ssh", "--wait=5m")
     wait_until(lambda: bed.counts["tunnels"])

@@ -3,6 +3,7 @@
 #include "iapssh/ansible/command_line.hpp"
 #include "iapssh/base/clock.hpp"
 #include "iapssh/gce/vm.hpp"
+#include "iapssh/gcloud/proxy_command.hpp"
 #include "iapssh/openssh/intent.hpp"
 
 using namespace iapssh;
@@ -22,4 +23,5 @@ void fuzz(const std::string& input) {
     require(openssh::operands_for(call, "vm").size() == call.operands.size());
     require(openssh::transport_options(call).size() <= openssh::session_options(call).size());
     openssh::port_of(call);
+    gcloud::flags_of_proxy_command({.options = {{'o', "ProxyCommand gcloud compute ssh " + input}}}, {});
 }

@@ -13,7 +13,9 @@ struct CommandLine {
     Words vault_ids{};
     Words vault_password_files{};
     Words playbooks{};
-    std::string playbook_dir{};
+    Words playbook_dirs{};  // of these, the last one counts
+    Words ssh_common_args{};
+    Words ssh_extra_args{};
 };
 
 // Nothing for the argv of any other program.

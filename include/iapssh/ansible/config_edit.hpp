@@ -26,4 +26,11 @@ struct ConfigEdit {
 // An ansible.cfg with the three executables set, and every other byte kept. `prefix` goes before each program's name.
 ConfigEdit set_executables(const std::string& text, const std::string& path, const std::string& prefix);
 
+// Where the connection plugin goes, from ansible.cfg's folder.
+inline constexpr const char* plugin_folder = "connection_plugins";
+inline constexpr const char* plugin_file = "iapssh.py";
+std::string_view plugin_source();
+// Also makes that plugin the default connection, and has Ansible look for it.
+ConfigEdit set_plugin(const ConfigEdit& earlier, const std::string& path);
+
 }  // namespace iapssh::ansible

@@ -14,13 +14,22 @@ struct Inventory {
     Config config{};
     std::optional<Run> run{};
     Words sources{};  // absolute paths, or host lists such as "a,b"; none when there is no inventory
+    // In place of sources: the host's own variables, as the connection plugin tells them, and the others' projects.
+    std::optional<Words> told{};
+    Words told_projects{};
 };
 
 // `chosen` replaces the run's -i and Ansible's defaults.
 Inventory locate_inventory(const Config& config, const std::optional<Run>& run, const std::optional<Words>& chosen);
 
+struct Listing {
+    std::vector<HostVars> hosts;
+    HostVars any_host;    // what the group "all" and -e give a host that a play adds
+    std::string problem;  // with a source that Ansible would only warn about
+};
+
 // Has ansible-inventory read it. A run with playbooks in several folders gives each host once per folder.
-std::vector<HostVars> read_inventory(const Inventory& inventory, os::Runner& runner);
+Listing read_inventory(const Inventory& inventory, os::Runner& runner);
 
 // Text that changes when ansible.cfg, a source, any group_vars or a variable that they can depend on does. Of
 // host_vars, which may hold a file per host, it covers the names alone.

@@ -14,5 +14,7 @@ struct Run {
 };
 
 std::optional<Run> find_calling_run();
+// The run that the connection plugin names. It passes its folder and environment on, and no ancestor is looked at.
+Run named_run(int id);
 
 }  // namespace iapssh::ansible

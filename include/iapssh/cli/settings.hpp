@@ -14,6 +14,7 @@ struct Settings {
     std::optional<Seconds> wait{};
     std::optional<Words> inventory{};
     Words direct{};
+    std::string project{};
     std::string log_level = "warn";
     std::string log_file{};
 };
@@ -24,7 +25,7 @@ struct SettingValue;
 // The one definition of a setting. Its flag, its variable and its key in ansible.cfg follow from its name.
 struct Setting {
     std::string_view name;
-    std::string_view argument;
+    std::string_view argument;  // empty for a setting that has no flag
     std::string_view help;
     void (*apply)(Settings& settings, const SettingValue& value);
 

@@ -25,6 +25,7 @@ public:
     [[nodiscard]] std::string login_stamp() const;
 
     [[nodiscard]] std::string key_file() const;
+    [[nodiscard]] std::string known_hosts_file() const;
     [[nodiscard]] gce::Endpoints endpoints() const;
 
 private:
@@ -35,7 +36,5 @@ private:
     std::string text_;
     Dictionary from_files_;
 };
-
-std::string known_hosts_file();
 
 }  // namespace iapssh::gcloud

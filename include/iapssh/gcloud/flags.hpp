@@ -15,6 +15,7 @@ enum class Reach {
     ssh,      // compute ssh
     scp,      // compute scp
     display,  // only a gcloud that is exec'd: iapssh has to read the output of the others
+    own,      // none: it tells iapssh which gcloud, or which of its files, to use
     implied,  // none: iapssh always adds it
     refused,  // it would bypass IAP or change the target
 };
@@ -28,6 +29,8 @@ struct FlagRule {
 };
 
 const std::vector<FlagRule>& flag_rules();
+// Null for a flag that iapssh does not know.
+const FlagRule* find_rule(std::string_view name);
 bool flag_takes_value(const std::string& name);
 
 // The gcloud flags of one call, checked and without repeats.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "iapssh/base/deadline.hpp"
+#include "iapssh/login/login.hpp"
 #include "iapssh/os/subprocess.hpp"
 
 // The user's key pair and known_hosts. They are gcloud's files, and are only ever made or added to.
@@ -12,8 +13,8 @@ void ensure_key_pair(const std::string& path, bool ask_passphrase, os::Runner& r
 // The base64 part of the public key; empty if there is none.
 std::string public_key(const std::string& path);
 
-bool knows_host(const std::string& alias);
+bool knows_host(const Login& login);
 // Appends keys, each "TYPE BASE64", unless known_hosts has some for that alias.
-void learn_host(const std::string& alias, const Words& keys, Deadline& deadline);
+void learn_host(const Login& login, const Words& keys, Deadline& deadline);
 
 }  // namespace iapssh::login

@@ -15,6 +15,7 @@ struct Login {
     std::string certificate{};
     std::string host_key_alias{};
     std::string host_key_checking{};
+    std::string known_hosts{};     // a file
     openssh::Options options{};    // the rest of what gcloud would give ssh, such as --ssh-flag
     std::int64_t holds_until = 0;  // seconds since 1970
     bool new_key = false;          // it was enrolled just now

@@ -25,10 +25,14 @@ struct LongOption {
     std::string name;  // without the dashes
     std::optional<std::string> value{};
     bool operator==(const LongOption&) const = default;
+    [[nodiscard]] bool is_template() const { return contains(value.value_or(""), "{{"); }
     [[nodiscard]] std::string word() const { return "--" + name + (value ? "=" + *value : ""); }
 };
 
 using LongOptions = std::vector<LongOption>;
+
+// The last one of that name.
+const LongOption* find_option(const LongOptions& options, std::string_view name);
 
 // One vector of ssh, scp or sftp. intent.hpp reads its host, user and port.
 struct Call {
@@ -38,7 +42,8 @@ struct Call {
     // them.
     Words operands{};
     LongOptions long_options{};
-    bool had_template = false;  // an option was dropped because its value was an unrendered {{ ... }}
+    // Options whose value is an unrendered {{ ... }} of several words. A long option keeps its template as its value.
+    Options templated{};
     bool operator==(const Call&) const = default;
 };
 

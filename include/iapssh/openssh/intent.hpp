@@ -9,6 +9,7 @@ namespace iapssh::openssh {
 struct Keyword {
     std::string name;  // lower case
     std::string value;
+    std::string rest{};  // all that follows the name, as written
 };
 
 // The argument of -o: "Name=value" or "Name value", with ssh_config's quotes taken off.

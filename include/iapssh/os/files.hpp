@@ -42,8 +42,8 @@ enum class Keep { while_running, through_crash };
 void write_atomically(const std::string& path, std::string_view content, unsigned permissions = 0600,
                       Keep keep = Keep::while_running);
 void append_to_file(const std::string& path, std::string_view content);
-// Makes what is missing of the path, for the user alone.
-void make_folders(const std::string& path);
+// Makes what is missing of the path, by default for the user alone.
+void make_folders(const std::string& path, unsigned permissions = 0700);
 void make_link(const std::string& target, const std::string& path);
 // Makes the file if need be and sets its time, in nanoseconds since 1970. Says nothing of failure.
 void touch(const std::string& path, std::int64_t time);

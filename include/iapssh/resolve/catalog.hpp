@@ -22,8 +22,10 @@ public:
     [[nodiscard]] const ansible::Inventory& inventory() const { return inventory_; }
     [[nodiscard]] const os::Store& cache() const { return cache_; }
 
-    // Reads the inventory again, once per host and cache, for a host that is missing or `suspect`.
-    std::vector<Host> hosts_for(const std::string& word, bool suspect = false);
+    // When to read the inventory again, which happens at most once per host and cache.
+    enum class Again { never, if_missing, always };
+
+    std::vector<Host> hosts_for(const std::string& word, Again again = Again::if_missing);
     std::vector<Host> all_hosts(bool fresh);
     // Nothing without an inventory.
     std::optional<Summary> summary();

@@ -2,6 +2,8 @@
 
 #include "iapssh/ansible/hosts.hpp"
 #include "iapssh/gce/vm.hpp"
+#include "iapssh/openssh/call.hpp"
+#include "iapssh/os/environment.hpp"
 
 namespace iapssh::resolve {
 
@@ -20,9 +22,14 @@ struct Host {
     std::string port{};
     std::string key_file{};
     std::string vault{};
+    std::string gcloud_key_file{};  // Ansible's ssh connection does not pass this one
+    Words other_projects{};         // that its VM may be in
+    // gcloud's flags that its variables stand for, or hold. Those that cannot be rendered are templates.
+    openssh::LongOptions flags{};
 };
 
-Host make_host(const ansible::HostVars& variables);
+// `environment` is for the variables in a ProxyCommand.
+Host make_host(const ansible::HostVars& variables, const os::Environment& environment = {});
 // Every word by which Ansible or a person may mean the host.
 Words aliases_of(const ansible::HostVars& variables, const Host& host);
 // The spelling under which a name or an address is looked up.

@@ -9,6 +9,8 @@ struct Summary {
     std::int64_t hosts = 0;
     Words projects{};
     std::string problem{};  // why some host's project is unknown
+    std::string unread{};   // why some source is missing from it
+    Host any_host{};        // what holds for a host that a play adds
 };
 
 // Hosts by key in one file of sorted lines, so that a look-up reads a dozen lines however many hosts there are.

@@ -11,7 +11,14 @@ struct Rules {
     std::string zone_flag{};
     std::string default_project{};  // gcloud's
     std::string default_zone{};
+    std::string own_project{};     // iapssh's setting, for the hosts that have none
+    std::string plugin_project{};  // likewise from the [gcloud] section of google.cloud.iap
+    std::string plugin_zone{};
+    Words other_projects{};  // that the call itself suggests
 };
+
+// Whether shell patterns admit a host. As in ssh_config, one that starts with "!" vetoes.
+bool matches(const Words& patterns, const std::string& word);
 
 // Host to VM, from the first source that settles it: flags or a qualified name, the inventory, the instance list.
 // Whatever is ambiguous or unreadable is an error. A result is a Host that is direct or has all three parts of a VM.
@@ -19,9 +26,11 @@ class Resolver {
 public:
     Resolver(Catalog& catalog, Rules rules) : catalog_(catalog), rules_(std::move(rules)) {}
 
+    // What the inventory says of a host, before Google is asked. For one that it lacks, what it says of any host.
+    std::vector<Host> entries_for(const std::string& word);
     Host resolve(const std::string& word, Deadline& deadline);
     // Completes one host of the inventory.
-    Host settle(Host host, Deadline& deadline);
+    Host settle(Host host, Deadline& deadline, bool listed = true);
     // For a VM that is not where `resolve` said: its new zone in the same project, if it plainly has one.
     std::optional<Host> follow_move(const std::string& word, const Host& gone, Deadline& deadline);
 
@@ -33,10 +42,11 @@ public:
     [[nodiscard]] Error nothing_matches(const Words& patterns) const;
 
 private:
-    Host find(const std::string& word, bool suspect, Deadline& deadline);
+    Host find(const std::string& word, Catalog::Again again, Deadline& deadline);
+    std::vector<Host> candidates_for(const std::string& word, Catalog::Again again);
+    [[nodiscard]] bool flags_settle(const Host& host) const;
     [[nodiscard]] bool admits(const Host& host) const;
     [[nodiscard]] std::string suggestion(const std::string& word) const;
-    void choose_project(Host& host);
     void complete_from_list(Host& host, Deadline& deadline);
 
     Catalog& catalog_;

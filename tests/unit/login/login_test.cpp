@@ -97,10 +97,13 @@ TEST_F(RememberedTest, IsForOneVmUserKeyAndIdentityAndNeedsItsHostKey) {
     const auto remembered = [&](const std::string& text, const gce::Vm& vm) {
         return Remembered(gcloud::Config(gcloud::Flags(call_of(text).long_options)), call_of(text), vm);
     };
-    remembered("vm", web).remember(
-        {.host_key_alias = "compute.7", .host_key_checking = "no", .holds_until = clock.unix_seconds() + 100});
+    remembered("vm", web).remember({.host_key_alias = "compute.7",
+                                    .host_key_checking = "no",
+                                    .known_hosts = folder + "/.ssh/google_compute_known_hosts",
+                                    .holds_until = clock.unix_seconds() + 100});
     EXPECT_FALSE(remembered("vm", web).recall(clock));
-    learn_host("compute.7", {"ssh-rsa HOST"}, deadline);
+    learn_host({.host_key_alias = "compute.7", .known_hosts = folder + "/.ssh/google_compute_known_hosts"},
+               {"ssh-rsa HOST"}, deadline);
     EXPECT_EQ(remembered("-tt vm", web).recall(clock).value().host_key_checking, "yes");
     for (const char* other : {"bob@vm", "-p2 vm", "--account=bob vm", "--ssh-key-file=/k vm"}) {
         EXPECT_FALSE(remembered(other, web).recall(clock)) << other;

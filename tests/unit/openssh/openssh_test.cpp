@@ -33,9 +33,9 @@ TEST(Parse, SshReadsOptionsAfterTheHostButNotInTheCommand) {
     EXPECT_EQ(parsed(Tool::ssh, {"h", "-v --zone=x"}).operands, (Words{"h", "-v --zone=x"}));
 }
 
-TEST(Parse, DropsTheOldSetUpsDebris) {
+TEST(Parse, DropsNoneAndJoinsTemplates) {
     const auto call = parsed(Tool::ssh, {"None", "--zone={{", "a", "}}-{{", "b", "}}", "-C", "h", "{{", "x", "}}"});
-    EXPECT_TRUE(call.had_template && call.long_options.empty());
+    EXPECT_EQ(call.long_options, (LongOptions{{"zone", "{{ a }}-{{ b }}"}}));
     EXPECT_EQ(render(call), (Words{"-C", "--", "h", "{{", "x", "}}"}));
     EXPECT_EQ(parsed(Tool::sftp, {"-b", "-", "None", "-C", "[h]"}).operands, Words{"[h]"});
 }

@@ -73,6 +73,33 @@ TEST_F(ResolverTest, ACacheThatIsSweptWhileItIsBuiltIsMadeAgain) {
     EXPECT_EQ(where("web-1"), "web-1 (shop/us-east1-b)");
 }
 
+TEST_F(ResolverTest, ASecondCandidateIsDecidedOnceAndNeverByAFailure) {
+    hosts_are(R"("web-1": {"google_cloud_project": "shop-stage", "project_id": "12345"})");
+    compute.list_fault = Fault::api_denied;
+    EXPECT_PRED2(contains, where("web-1"), "it may be in shop-prod or shop-stage");
+    compute = {};
+    compute.instances = {{{"shop-stage", "us-east1-b", "web-1"}}};
+    for (int round = 0; round < 3; ++round) EXPECT_EQ(where("web-1"), "web-1 (shop-stage/us-east1-b)");
+    EXPECT_EQ(compute.lists, 2);
+}
+
+TEST_F(ResolverTest, OnlyAPrivateAddressFromAPlayNeedsItsOwnProject) {
+    inventory.run = ansible::named_run(1);
+    hosts_are(R"("db-1": {"project": "shop-prod"})");
+    compute.instances = {{.vm = web, .addresses = {"172.20.0.2", "203.0.113.7"}}};
+    EXPECT_PRED2(contains, where("172.20.0.2"), "may belong to some other network");
+    EXPECT_EQ(where("203.0.113.7"), web.label());
+}
+
+TEST_F(ResolverTest, FlagsGetAroundAnInventoryThatFailsAndItIsNotTriedAgain) {
+    runner.on("ansible-inventory", {1, "", "ERROR! no"});
+    rules = {.project_flag = web.project, .zone_flag = web.zone};
+    EXPECT_EQ(where("web-1"), web.label());
+    const auto reads = runner.ran.size();
+    EXPECT_EQ(where("web-1"), web.label());
+    EXPECT_EQ(runner.ran.size(), reads);
+}
+
 TEST_F(ResolverTest, TheDefaultZoneServesOnlyWhenGoogleAnswers) {
     inventory.sources = {};
     rules.default_zone = "us-east1-b";

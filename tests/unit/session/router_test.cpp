@@ -46,7 +46,8 @@ protected:
             failures.pop_front();
             return {255, "", "in words that nobody has seen yet"};
         }
-        login::learn_host("compute.7", {"ssh-rsa HOST"}, deadline);
+        login::learn_host({.host_key_alias = "compute.7", .known_hosts = folder + "/.ssh/google_compute_known_hosts"},
+                          {"ssh-rsa HOST"}, deadline);
         sockaddr_un address{AF_UNIX, {}};
         brief.socket.copy(address.sun_path, sizeof address.sun_path - 1);
         os::remove_path(brief.socket);

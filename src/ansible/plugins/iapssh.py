@@ -1,0 +1,155 @@
+# Written by 'iapssh init --plugin', which replaces this file. Do not edit it.
+"""Ansible's ssh connection, which also tells iapssh each host's variables. iapssh alone decides what they mean."""
+from __future__ import annotations
+
+import contextlib
+import json
+import multiprocessing
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from typing import Any
+
+from ansible import constants, template
+from ansible.module_utils.common.text.converters import to_bytes, to_text
+from ansible.module_utils.common.yaml import yaml_load
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins.connection import ssh
+from ansible.utils.display import Display
+
+DOCUMENTATION = """
+    name: iapssh
+    short_description: Connect to Compute Engine VMs through Identity-Aware Proxy
+    description:
+        - The ssh connection, with all its options, through the iapssh executable.
+        - It passes on the variables that say where a host is, wherever they were set.
+    author: The iapssh developers
+"""
+
+
+def with_options_of_ssh(documentation: str) -> str:
+    merged = {**yaml_load(ssh.DOCUMENTATION), **yaml_load(documentation)}
+    for tool in ("ssh", "scp", "sftp"):
+        merged["options"][f"{tool}_executable"]["default"] = "iap" + tool
+    return json.dumps(merged)
+
+
+# ansible-doc reads the literal above without running this file.
+globals().update(DOCUMENTATION=with_options_of_ssh(DOCUMENTATION))
+
+TOLD = re.compile(r"zone|project|project_id|iapssh_direct|ansible_(ssh_)?host|ansible_config_file|ansible_gcloud_\w+"
+                  r"|ansible_access_token_file|ansible_(ssh_)?known_hosts_file|\w*selfLink|\w*networkInterfaces"
+                  r"|(?i:\w*(gcp|gce|gcloud|google)\w*project(_id|_name)?)")
+PROJECT = re.compile(r"\w*selfLink|ansible_gcloud_project|project")
+SSH_ARGS = ("ssh_args", "ssh_common_args", "ssh_extra_args")
+WARNING = re.compile(rb"^iapssh: warning: (.*?)\r?\n", re.M)
+
+
+def run_id() -> int:
+    parent = multiprocessing.parent_process()
+    return parent.pid if parent and parent.pid else os.getpid()
+
+
+def projects_of(hostvars: Any) -> list[str]:
+    """The projects that the inventory names. Workers are forks, so they share them through the run's folder."""
+    path = os.path.join(constants.DEFAULT_LOCAL_TMP, "iapssh-projects")
+    if not os.path.exists(path):
+        found = set()
+        for host in hostvars:
+            variables = hostvars[host]
+            names = sorted(filter(PROJECT.fullmatch, variables), key=lambda name: (name == "project", name[-1] != "k"))
+            with contextlib.suppress(Exception):
+                found.update(str(variables[name]).split("/zones/")[0] for name in names[:1])
+        with open(f"{path}.{os.getpid()}", "w") as file:
+            json.dump(sorted(found), file)
+        os.replace(file.name, path)
+    with open(path) as file:
+        return list(json.load(file))
+
+
+class Connection(ssh.Connection):  # type: ignore[misc]
+    _variables: Mapping[str, Any] = {}
+    _flags: list[str] = []
+    _delegate: str | None = None
+
+    # Each task ends in update_vars. reset_connection does not, and comes by one of the other two.
+
+    def _resolve_option_variables(self, variables: Mapping[str, Any], templar: Any) -> Any:
+        self._take(variables)
+        return super()._resolve_option_variables(variables, templar)
+
+    def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
+        self._delegate = (task_keys or {}).get("delegate_to")
+        if var_options and "hostvars" in var_options:  # 2.14 passes all variables, unrendered
+            self._take(var_options)
+            names = constants.config.get_plugin_vars("connection", self._load_name)
+            var_options = {name: self._render(var_options[name]) for name in names if name in var_options}
+        super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
+
+    def update_vars(self, variables: dict[str, Any]) -> None:
+        delegated = variables.get("ansible_delegated_vars", {}).get(self._delegate)
+        self._take({"hostvars": variables.get("hostvars", {}), **(delegated or variables)})
+        self._serve_rsync()
+        super().update_vars(variables)
+
+    def get_option(self, option: str, hostvars: Any = None) -> Any:
+        value = super().get_option(option, hostvars)
+        # Ansible renders variables, but not ansible.cfg or its command line.
+        if option.endswith("_args") and "{{" in str(value) and f"ansible_{option}" not in self._variables:
+            return self._render(getattr(template, "trust_as_template", str)(value))
+        return value
+
+    def _take(self, variables: Mapping[str, Any]) -> None:
+        self._variables, self._flags = variables, []
+
+    def _render(self, value: Any) -> Any:
+        """What cannot be rendered stays a template, which iapssh refuses if it needs it."""
+        if isinstance(value, str) and "{" not in value:
+            return value
+        loader = DataLoader()
+        loader.set_basedir(str(self._variables.get("playbook_dir", ".")))
+        try:
+            return template.Templar(loader=loader, variables=dict(self._variables)).template(value)
+        except Exception:
+            return value
+
+    def _told(self) -> list[str]:
+        if not self._flags:
+            values = {name: self._render(self._variables[name]) for name in filter(TOLD.fullmatch, self._variables)}
+            self._flags = [f"--run={run_id()}"] + [
+                f"--host-var={name}={json.dumps(value, default=str) if isinstance(value, list) else value}"
+                for name, value in values.items() if value is not None]
+            if not any(map(PROJECT.fullmatch, values)):
+                projects = projects_of(self._variables.get("hostvars", {}))
+                self._flags += [f"--inventory-project={project}" for project in projects]
+        return self._flags
+
+    def _build_command(self, binary: str, subsystem: str, *other_args: bytes | str) -> list[bytes]:
+        command: list[bytes] = super()._build_command(binary, subsystem, *other_args)
+        if os.path.basename(binary) == "iap" + subsystem:
+            at = command.index(to_bytes(binary)) + 1  # sshpass may come first
+            command[at:at] = map(to_bytes, self._told())
+        return command
+
+    def _bare_run(self, *args: Any, **kwargs: Any) -> tuple[int, bytes, bytes]:
+        status, stdout, stderr = super()._bare_run(*args, **kwargs)
+        for warning in WARNING.findall(stderr):
+            Display().warning("iapssh: " + to_text(warning))
+        return status, stdout, WARNING.sub(b"", stderr)
+
+    def _serve_rsync(self) -> None:
+        """synchronize runs the first ssh on PATH. For this task's process and host alone, that becomes iapssh."""
+        executable = shutil.which(self.get_option("ssh_executable"))
+        if not executable or os.path.basename(executable) != "iapssh":
+            return
+        folder = os.path.join(constants.DEFAULT_LOCAL_TMP, "iapssh")
+        with contextlib.suppress(FileExistsError):
+            os.makedirs(folder, exist_ok=True)
+            os.symlink(os.path.abspath(executable), os.path.join(folder, "ssh"))
+        if not os.environ.get("PATH", "").startswith(folder):
+            os.environ["PATH"] = os.pathsep.join([folder, os.environ.get("PATH", os.defpath)])
+        arguments = [word for option in SSH_ARGS for word in shlex.split(self.get_option(option) or "") if word != "None"]
+        host = self.get_option("host") or self._play_context.remote_addr
+        os.environ["IAPSSH_INTERNAL_HOST"] = "\x1f".join([host, *self._told(), *arguments])

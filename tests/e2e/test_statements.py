@@ -1,0 +1,176 @@
+"""What says where a host is, is followed or refused. web-1 is in prod and in stage, and gcloud's default is prod."""
+import json
+
+import pytest
+
+from cloud.bed import ACCOUNT
+from helpers import B, C, US, gcp_compute, landed, places, planned, refusal, unreachable
+
+pytestmark = pytest.mark.only("native")
+ROBOT = "robot@shop-stage.iam.gserviceaccount.com"
+TUNNEL = f"gcloud compute start-iap-tunnel %h %p --listen-on-stdin --project=shop-stage --zone={B}"
+
+
+@pytest.fixture
+def stage(bed, twins):
+    bed.write("hosts", "web-1")
+    return twins[1]
+
+
+@pytest.mark.both
+def test_templates_in_ansible_cfg_are_rendered_or_refused(bed, stage, version):
+    bed.log_in()
+    bed.ansible_cfg(ssh="ssh_common_args = --project={{ where }} --impersonate-service-account={{sa}}")
+    bed.write("hosts", f"web-1 zone={B} where=shop-stage sa={ROBOT}")
+    assert landed(bed, version=version) == [stage.place] and bed.where("web-1") == stage.place
+    assert {request["principal"] for request in bed.world.requests} == {ROBOT}
+    for known, missing in ((f"sa={ROBOT}", "--project={{ where }}"), ("where=shop-stage", "account={{sa}}")):
+        bed.write("hosts", f"web-1 zone={B} {known}")
+        message = unreachable(bed, version=version)
+        assert missing in message and "to the variable ansible_ssh_common_args" in message
+
+
+def test_a_reset_stops_no_other_projects_master(bed, twins, version):
+    bed.where("web-1")
+    play = """
+        - hosts: all
+          gather_facts: false
+          vars: {wanted: shop-stage, ansible_ssh_common_args: "--project={{ wanted }}"}
+          tasks: [%s meta: reset_connection]
+        """
+    for before in ("", "raw: 'true',"):
+        bed.playbook(play % before, version=version)
+        assert [connection["project"] for connection in bed.connections()] == ["shop-prod"]
+    assert bed.counts["tunnels"] == 2
+
+
+def test_a_gcloud_proxy_command_is_followed(bed, stage, version):
+    bed.log_in()
+    bed.write("group_vars/all.yml",
+              f"ansible_ssh_common_args: -o ProxyCommand='{TUNNEL} --impersonate-service-account {ROBOT}'")
+    assert landed(bed, version=version) == [stage.place] and bed.where("web-1") == stage.place
+    assert {request["principal"] for request in bed.world.requests} == {ROBOT}
+    bed.write("hosts", "web-1 ansible_host=203.0.113.9")
+    bed.write("group_vars/all.yml", "{}")
+    bed.ansible_cfg(ssh=f"ssh_args = -o ProxyCommand='{TUNNEL.replace('%h', '{{ inventory_hostname }}')}'")
+    assert landed(bed, version=version) == [stage.place]
+
+
+def test_a_proxy_command_in_ssh_config_is_followed(bed, stage, version):
+    bed.write(bed.home / ".ssh/config", "Include conf.d/*\n")
+    bed.write(bed.home / ".ssh/conf.d/iap", f"Host front\n  HostName web-1\nHost web-* front\n  ProxyCommand {TUNNEL}\n")
+    assert landed(bed, version=version) == [stage.place] and bed.where("front") == stage.place
+    assert "given as both" in refusal(bed, "--project=shop-prod", "web-1", "true")
+
+
+def test_the_settings_of_google_cloud_iap(bed, stage, version):
+    bed.write("ansible.cfg", (bed.work / "ansible.cfg").read_text() + "[gcloud]\nproject = shop-stage\n")
+    assert landed(bed, version=version) == [stage.place]
+    bed.ansible_cfg()
+    token = bed.write("bob", bed.world.issue_token("bob@example.com"))
+    bed.configure({"core/project": "shop-stage", "auth/access_token_file": bed.token_file}, "stage")
+    bed.write("hosts", f"front ansible_gcloud_host=web-1 ansible_gcloud_configuration=stage "
+                       f"ansible_access_token_file={token} ansible_gcloud_account=bob@example.com "
+                       "ansible_gcloud_known_hosts_file=~/theirs ansible_gcloud_private_key_file=~/extra")
+    assert landed(bed, version=version) == [stage.place]
+    assert [request["principal"] for request in bed.world.requests] == [ACCOUNT, "bob@example.com"]
+    assert f"compute.{stage.id} " in (bed.home / "theirs").read_text()
+    assert f"IdentityFile={bed.home}/extra" in bed.run("iapssh", "--dry-run", "front", "true").stdout
+    assert json.loads(bed.run("iapssh", "ls", "--json").stdout)[0]["project"] == "shop-stage"
+
+
+def test_the_gcloud_section(bed, stage):
+    bed.configure({"core/project": "shop-stage"}, "stage")
+    other = bed.script("other-gcloud", "exit 1")
+    bed.write("ansible.cfg", f"[gcloud]\nconfiguration = stage\nzone = {C}\naccount = bob@example.com\n"
+                             f"executable = {other}\naccess_token_file = /token\nknown_hosts_file = /known\n"
+                             "private_key_file = /key\n")
+    plan = bed.run("iapssh", "--dry-run", "--tunnel=gcloud", "web-1", "true").stdout
+    for part in (f"{other} compute ssh web-1 --project=shop-stage --zone={C}", "--account=bob@example.com",
+                 "--configuration=stage", "--access-token-file=/token", "KnownHostsFile=/known", "IdentityFile=/key"):
+        assert part in plan
+
+
+def test_a_variable_that_names_a_project_is_a_second_candidate(bed, stage, version):
+    only = bed.world.add_vm("shop-stage", US, "db-1")
+    bed.write("hosts", "web-1\ndb-1\n[all:vars]\ngcp_project=shop-stage")
+    message = unreachable(bed, pattern="web-1", version=version)
+    assert f"web-1 (shop-prod/{B})" in message and f"web-1 (shop-stage/{B})" in message
+    assert landed(bed, pattern="db-1", version=version) == [only.place]
+    bed.ansible_cfg(iapssh="project = shop-stage")
+    assert landed(bed, pattern="web-1", version=version) == [stage.place]
+
+
+def test_flags_may_follow_scps_paths(bed, stage):
+    bed.run("iapssh", "--project=shop-stage", "web-1", "echo $VM > g")
+    for words in (["got", "--project=shop-stage"], ["--project", "shop-stage", "./--a"],
+                  ["--project=shop-stage", "--", "--b"]):
+        bed.run("iapscp", "web-1:g", *words)
+    assert {(bed.work / name).read_text().strip() for name in ("got", "--a", "--b")} == {stage.place}
+    bed.run("iapscp", "web-1:g", "--project=shop-stage", status=None)
+    assert not (bed.work / "--project=shop-stage").exists()
+
+
+def test_a_changed_ansible_host_beats_the_self_link(bed, stage, version):
+    other, _ = (bed.world.add_vm(project, US, "web-2") for project in ("shop-stage", "shop-prod"))
+    inventory = gcp_compute(bed, ["shop-stage"], "hostnames: [name]")
+    arguments = {"pattern": "web-1", "version": version}
+    for target in ("web-2", other.address):
+        assert landed(bed, "-i", inventory, "-e", f"ansible_host={target}", **arguments) == [other.place]
+    assert "no VM in shop-stage" in unreachable(bed, "-i", inventory, "-e", "ansible_host=web-22", **arguments)
+
+
+def test_project_and_zone_do_not_skip_iapssh_direct(bed, stage, version):
+    bed.write("hosts", "web-1 iapssh_direct=true")
+    # Plain ssh runs this ProxyCommand, and iapssh would not.
+    arguments = f"--project=shop-prod --zone={B} -o ProxyCommand='touch {bed.root}/dialled'"
+    unreachable(bed, f"--ssh-common-args={arguments}", version=version)
+    assert (bed.root / "dialled").exists() and not bed.counts["proxied"]
+
+
+def test_an_added_address_needs_a_project_that_holds_for_it(bed, twins, version):
+    play = """
+        - {hosts: all, gather_facts: false, tasks: [add_host: {name: new, ansible_host: 10.0.0.2, project: shop-stage}]}
+        - {hosts: new, gather_facts: false, tasks: [raw: 'echo at:$VM']}
+        """
+    assert "may belong to some other network" in bed.playbook(play, version=version, status=4).stdout
+    result = bed.playbook(play, "-v", version=version, env={"IAPSSH_PROJECT": "shop-stage"})
+    assert set(places(result)) == {twins[1].place}
+
+
+@pytest.mark.parametrize("second, words", [("missing", "missing does not exist"), ("broken", "cannot be read")])
+def test_a_source_that_fails_stops_only_the_hosts_that_need_it(bed, twins, version, second, words):
+    bed.world.add_vm("shop-prod", B, "db-1")
+    bed.script("broken", "exit 1")
+    bed.write("stage", f"web-1 zone={B} project=shop-stage\ndb-1")
+    bed.ansible_cfg(f"inventory = ./stage,{bed.work}/{second}")
+    assert landed(bed, pattern="web-1", version=version) == [twins[1].place]
+    assert words in unreachable(bed, pattern="db-1", version=version)
+
+
+@pytest.mark.parametrize("line, words", [
+    ("ansible_ssh_executable: misc/wrapper.sh", "ansible_ssh_executable is misc/wrapper.sh"),
+    ("ansible_connection: google.cloud.iap", "ansible_connection is google.cloud.iap"),
+    ("ansible_ssh_args: -tt --zone={{ zone }}", "-tt in ansible_ssh_args")])
+def test_doctor_and_init_name_what_is_in_the_way(bed, web, line, words):
+    bed.write("group_vars/all.yml", line)
+    assert words in bed.run("iapssh", "init").stderr
+    assert words in bed.run("iapssh", "doctor", status=1).stdout
+
+
+def test_doctor_names_a_synchronize_that_would_leave_iap(bed, web):
+    bed.write("roles/site/tasks/main.yml", "- ansible.posix.synchronize: {src: a, dest: b}")
+    assert "main.yml uses synchronize" in bed.run("iapssh", "doctor").stdout
+
+
+def test_remote_user_applies_by_hand_and_in_doctor(bed, web):
+    bed.enrol("deploy")
+    bed.ansible_cfg("inventory = hosts\nremote_user = deploy")
+    assert bed.run("iapssh", "web-1", "echo $USER").stdout == "deploy\n"
+    assert "ran as deploy" in bed.run("iapssh", "doctor", "web-1").stdout
+    assert bed.run("iapssh", "ada@web-1", "echo $USER").stdout == "ada\n"
+
+
+def test_a_host_name_option_is_followed(bed, web):
+    other = bed.world.add_vm("shop-prod", C, "web-2")
+    assert planned(bed, "-o", "HostName=web-2", "web-1") == other.place
