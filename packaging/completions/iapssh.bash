@@ -4,7 +4,7 @@
 _iapssh() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
     local job=${COMP_WORDS[0]##*/} words="" user="" suffix=""
-    local subcommands="init doctor ls status close ssh-config proxy forward"
+    local subcommands="init doctor ls status open close ssh-config proxy forward"
     job=${job#iap}
     if [[ $job == ssh && $COMP_CWORD -gt 1 && " $subcommands scp sftp " == *" ${COMP_WORDS[1]} "* ]]; then
         job=${COMP_WORDS[1]}
@@ -15,18 +15,19 @@ _iapssh() {
 
     case $previous:$current in
         --tunnel:*) words="gcloud native" ;;
-        --reuse:*) words="yes no" ;;
+        --reuse:* | --ahead:*) words="yes no" ;;
         --log-level:*) words="debug info warn error off" ;;
         -[iF]:* | --inventory:* | --log-file:* | --ssh-key-file:* | init:[!-]* | init:) return ;;
         *:-*)
-            words="--help --tunnel --reuse --persist --wait --inventory --direct --log-level --log-file --zone --project
+            words="--help --tunnel --reuse --ahead --persist --wait --inventory --direct --log-level --log-file --zone --project
                 --account --configuration --impersonate-service-account --ssh-key-file --ssh-key-expire-after"
             case $job in
                 doctor) words+=" --all --json --permissions" ;;
                 ls) words+=" --json --names" ;;
                 status) words+=" --json" ;;
                 proxy) words+=" --dry-run --ssh" ;;
-                ssh | scp | sftp | init) words+=" --dry-run" ;;
+                init) words+=" --dry-run --plugin" ;;
+                ssh | scp | sftp) words+=" --dry-run" ;;
             esac
             ;;
         *)

@@ -65,6 +65,10 @@ void warn(const std::string& message) {
     write(spdlog::level::warn, message);
 }
 
+bool shows_warnings() {
+    return logger().should_log(spdlog::level::warn);
+}
+
 void record_error(const std::string& message) {
     if (logger().name() != to_stderr) write(spdlog::level::err, message);
 }

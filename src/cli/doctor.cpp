@@ -94,18 +94,16 @@ std::vector<HostReport> choose_hosts(Services& services, const Arguments& argume
 void check_hosts(std::vector<HostReport>& reports) {
     std::mutex mutex;
     std::size_t done = 0;
-    const auto show_progress = [&] {
-        if (!os::is_terminal(2)) return;
-        print_error(done < reports.size() ? sformat("\rChecked {} of {} hosts", done, reports.size())
-                                          : "\r" + std::string(40, ' ') + "\r");
+    const auto show = [&] {
+        show_progress(done < reports.size() ? sformat("Checked {} of {} hosts", done, reports.size()) : "");
     };
-    show_progress();
+    show();
     for_each_in_parallel(reports.size(), [&](std::size_t index) {
         if (reports[index].checks.empty())
             reports[index].checks = check_vm(*reports[index].services, reports[index].host);
         const std::lock_guard lock(mutex);
         ++done;
-        show_progress();
+        show();
     });
 }
 

@@ -16,6 +16,12 @@ struct SettingValue {
         throw Error(origin + " cannot be '" + text + "'", "Use " + expected, Fault::usage);
     }
 
+    [[nodiscard]] bool yes() const {
+        const auto value = parse_bool(text);
+        if (!value) refuse("yes or no");
+        return *value;
+    }
+
     [[nodiscard]] Seconds duration() const {
         const auto value = parse_duration(text);
         if (!value) refuse("seconds, or a time such as 10m");
@@ -32,12 +38,6 @@ namespace {
 void set_tunnel(Settings& settings, const SettingValue& value) {
     if (!has_word({"gcloud", "native"}, lower(value.text))) value.refuse("gcloud or native");
     settings.tunnel = lower(value.text) == "native" ? session::Tunnel::native : session::Tunnel::gcloud;
-}
-
-void set_reuse(Settings& settings, const SettingValue& value) {
-    const auto reuse = parse_bool(value.text);
-    if (!reuse) value.refuse("yes or no");
-    settings.reuse = *reuse;
 }
 
 void set_inventory(Settings& settings, const SettingValue& value) {
@@ -69,8 +69,12 @@ const std::vector<Setting>& setting_table() {
     using Value = const SettingValue&;
     static const std::vector<Setting> table = {
         {"tunnel", "gcloud|native", "who speaks to IAP (default: gcloud)", set_tunnel},
-        {"reuse", "yes|no", "share one connection per VM (default: yes)", set_reuse},
-        {"persist", "TIME", "how long an idle connection stays (default: ControlPersist, else 60s)",
+        {"reuse", "yes|no", "share one connection per VM (default: yes)",
+         [](Settings& settings, Value value) { settings.reuse = value.yes(); }},
+        {"ahead", "yes|no", "with the plugin, open a play's connections ahead of its forks (default: yes)",
+         [](Settings& settings, Value value) { settings.ahead = value.yes(); }},
+        {"persist", "TIME",
+         "how long a connection stays once idle and its run has ended (default: ControlPersist, else 60s)",
          [](Settings& settings, Value value) { settings.persist = value.duration(); }},
         {"wait", "TIME", "how long to retry a VM that is coming up (default: ConnectTimeout, else 10s)",
          [](Settings& settings, Value value) { settings.wait = value.duration(); }},

@@ -41,6 +41,7 @@ int run_proxy(const Arguments& arguments);
 int run_forward(const Arguments& arguments);
 int run_ls(const Arguments& arguments);
 int run_status(const Arguments& arguments);
+int run_open(const Arguments& arguments);
 int run_close(const Arguments& arguments);
 int run_doctor(const Arguments& arguments);
 int run_ssh_config(const Arguments& arguments);

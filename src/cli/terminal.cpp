@@ -25,6 +25,10 @@ void print_error(std::string_view text) {
     os::write_all(2, text);
 }
 
+void show_progress(const std::string& text) {
+    if (os::is_terminal(2)) print_error(sformat("\r{:<40}\r{}", "", text));
+}
+
 std::string paint(const std::string& text, Colour colour) {
     if (!os::is_terminal(1) || !os::env("NO_COLOR").empty() || os::env("TERM") == "dumb") return text;
     return sformat("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);

@@ -7,6 +7,9 @@ namespace iapssh::cli {
 void print(std::string_view text);
 void print_error(std::string_view text);
 
+// Replaces the line of progress on stderr, if that is a terminal. Empty text removes it.
+void show_progress(const std::string& text);
+
 enum class Colour { bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
 
 // Coloured only when stdout is a terminal and NO_COLOR is not set.

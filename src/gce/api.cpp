@@ -10,6 +10,9 @@ namespace iapssh::gce {
 namespace {
 
 constexpr int most_pages = 2000;
+constexpr const char* listed_fields =
+    "id,selfLink,status,hostname,"
+    "networkInterfaces(network,networkIP,ipv6Address,accessConfigs/natIP,ipv6AccessConfigs/externalIpv6)";
 
 json::Value ask(const Client& client, const ApiCall& call, Deadline& deadline) {
     auto document = json::parse(client.call(call, deadline));
@@ -36,30 +39,38 @@ ApiCall permission_test(Resource resource, const Instance& instance) {
 }  // namespace
 
 Instance get_instance(const Client& client, const Vm& vm, Deadline& deadline) {
-    return read_instance(ask(client, {"compute", vm.path()}, deadline));
+    const std::string fields = sformat("{},metadata,serviceAccounts/email,disks/guestOsFeatures", listed_fields);
+    return read_instance(ask(client, {"compute", vm.path(), {{"fields", fields}}}, deadline));
 }
 
-std::vector<Instance> list_instances(const Client& client, const std::string& project, Deadline& deadline) {
-    ApiCall call{"compute", "projects/" + project + "/aggregated/instances"};
-    std::vector<Instance> instances;
+InstanceList list_instances(const Client& client, const std::string& project, Deadline& deadline) {
+    const net::Pairs query = {{"returnPartialSuccess", "true"},
+                              {"fields", sformat("nextPageToken,unreachables,items/*/instances({})", listed_fields)}};
+    ApiCall call{"compute", "projects/" + project + "/aggregated/instances", query};
+    InstanceList found;
     for (int page = 0; page < most_pages; ++page) {
         const json::Value list = ask(client, call, deadline);
         for (const auto& zone : json::members(json::at(list, "items"))) {
             for (const auto& resource : json::items(json::at(zone.value(), "instances"))) {
-                instances.push_back(read_instance(resource));
-                instances.back().metadata.clear();
+                found.instances.push_back(read_instance(resource));
             }
         }
+        for (const auto& scope : json::items(json::at(list, "unreachables"))) {
+            const std::string zone = after_last(json::text(scope), '/');
+            if (!has_word(found.unreachable, zone)) found.unreachable.push_back(zone);
+        }
         const std::string next = json::text(list, "nextPageToken");
-        if (next.empty()) return instances;
-        call.query = {{"pageToken", next}};
+        if (next.empty()) return found;
+        call.query = query;
+        call.query.emplace_back("pageToken", next);
     }
     throw Error(sformat("the instance list of {} is longer than the limit of {} pages", project, most_pages),
                 "Give the VM's zone");
 }
 
 Dictionary get_project_metadata(const Client& client, const std::string& project, Deadline& deadline) {
-    return read_metadata(json::at(ask(client, {"compute", "projects/" + project}, deadline), "commonInstanceMetadata"));
+    const ApiCall call{"compute", "projects/" + project, {{"fields", "commonInstanceMetadata"}}};
+    return read_metadata(json::at(ask(client, call, deadline), "commonInstanceMetadata"));
 }
 
 Words get_host_keys(const Client& client, const Vm& vm, Deadline& deadline) {

@@ -50,7 +50,12 @@ std::string Client::call(const ApiCall& call, Deadline& deadline) const {
         return std::move(reply.body);
     }
     const auto document = json::parse(reply.body).value_or(nullptr);
-    throw api_error(reply.status, json::text(json::at(document, "error"), "message"), credentials_.principal());
+    const json::Value& error = json::at(document, "error");
+    // Compute Engine says with a 403 what the other APIs say with a 429.
+    for (const auto& detail : json::items(json::at(error, "errors"))) {
+        if (lower(json::text(detail, "reason")).ends_with("ratelimitexceeded")) reply.status = 429;
+    }
+    throw api_error(reply.status, json::text(error, "message"), credentials_.principal());
 }
 
 std::string Client::relay_base() const {

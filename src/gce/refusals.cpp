@@ -24,7 +24,11 @@ Error api_error(int status, const std::string& message, const std::string& princ
     if (status == 409 || status == 412) {
         return {"another change to the same keys got in the way: " + message, "Try again", Fault::api_busy};
     }
-    if (status == 429 || status >= 500) {
+    if (status == 429) {
+        return {"a quota is used up: " + message, "Use fewer forks, raise 'wait', or ask Google for more",
+                Fault::throttled};
+    }
+    if (status >= 500) {
         return {"Google's API is not answering: " + message, "Check the network and try again", Fault::api_busy};
     }
     if (status != 403) return {sformat("Google answered {}: {}", status, message), "Run 'iapssh doctor HOST'"};

@@ -43,7 +43,8 @@ int status_behind(const std::string& text) {
     }
     if (contains(text, "was not found") && contains(text, "/instances/")) return 404;
     if (has_any(text, {"fingerprint", "ABORTED", "HTTPError 409", "concurrent"})) return 409;
-    if (has_any(text, {"ConnectionError", "ProxyError", "Rate Limit", "RESOURCE_EXHAUSTED", "UNAVAILABLE"})) return 503;
+    if (has_any(text, {"Quota exceeded", "Rate Limit", "RESOURCE_EXHAUSTED"})) return 429;
+    if (has_any(text, {"ConnectionError", "ProxyError", "UNAVAILABLE"})) return 503;
     return has_any(text, {"' permission for", "PERMISSION_DENIED", "does not have access"}) ? 403 : 0;
 }
 

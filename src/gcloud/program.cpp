@@ -12,13 +12,14 @@ namespace iapssh::gcloud {
 namespace {
 
 constexpr int bad_usage = 2;
+constexpr const char* partial_variable = "CLOUDSDK_COMPUTE_ALLOW_PARTIAL_ERROR";
 
 os::Command reading(const Config& config, const Words& words) {
     os::Command result = unattended(command(config, words));
     // gcloud copies what it prints into its log file, and that can be a token.
     result.variables["CLOUDSDK_CORE_DISABLE_FILE_LOGGING"] = "true";
     // Otherwise a list that is denied, or that lacks a zone, is printed with status 0.
-    result.variables["CLOUDSDK_COMPUTE_ALLOW_PARTIAL_ERROR"] = "false";
+    result.variables[partial_variable] = "false";
     return result;
 }
 
@@ -56,10 +57,12 @@ std::string Program::query(const Words& words, Deadline& deadline) const {
     }
 }
 
-std::vector<gce::Instance> Program::read_instances(Words words, Deadline& deadline) const {
+std::vector<gce::Instance> Program::read_instances(Words words, Deadline& deadline, bool in_part) const {
     words.insert(words.begin(), {"compute", "instances"});
     words.emplace_back("--format=json(selfLink,id,status,hostname,networkInterfaces)");
-    const auto answer = json::parse(query(words, deadline));
+    os::Command partial = reading(config_, words);
+    partial.variables[partial_variable] = "true";
+    const auto answer = json::parse(in_part ? run(partial, deadline) : query(words, deadline));
     if (!answer) throw Error("gcloud printed something other than JSON", "Check what 'gcloud' on PATH is");
     if (!answer->is_array()) return {gce::read_instance(*answer)};
     std::vector<gce::Instance> instances;
@@ -67,15 +70,24 @@ std::vector<gce::Instance> Program::read_instances(Words words, Deadline& deadli
     return instances;
 }
 
-std::vector<gce::Instance> Program::list(const std::string& project, Deadline& deadline) {
-    return read_instances({"list", "--project=" + project}, deadline);
+gce::InstanceList Program::list(const std::string& project, Deadline& deadline) {
+    const Words words = {"list", "--project=" + project};
+    try {
+        return {read_instances(words, deadline)};
+    } catch (const Error& error) {
+        // If a part of the list can be had and the whole cannot, a zone is down.
+        auto some =
+            error.fault() == Fault::gcloud ? read_instances(words, deadline, true) : std::vector<gce::Instance>{};
+        if (some.empty()) throw;
+        return {std::move(some), {"at least one zone"}};
+    }
 }
 
 gce::Instance Program::get(const gce::Vm& vm, Deadline& deadline) {
     // Only a list can say that a VM is missing without failing.
     try {
-        for (auto& instance :
-             read_instances({"list", "--project=" + vm.project, "--filter=name=" + vm.name}, deadline)) {
+        for (auto& instance : read_instances(
+                 {"list", "--project=" + vm.project, "--zones=" + vm.zone, "--filter=name=" + vm.name}, deadline)) {
             if (instance.vm == vm) return std::move(instance);
         }
     } catch (const Error& error) {

@@ -1,5 +1,6 @@
 #include "iapssh/login/access.hpp"
 
+#include <future>
 #include <limits>
 
 #include "base/record.hpp"
@@ -12,12 +13,6 @@ namespace iapssh::login {
 namespace {
 
 constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
-
-// Project metadata may hold secrets, so only this much of it is kept.
-struct ProjectFacts {
-    Words switches_on;
-    std::string key_lines;  // those with our own key
-};
 
 struct ProfileFacts {
     Words users;
@@ -33,17 +28,6 @@ auto cached(const os::Store& cache, const std::string& name, Deadline& deadline,
         os::do_once(name, deadline, present, [&] { cache.try_put(name, record::encode(*(facts = fetch()))); });
     }
     return *facts;
-}
-
-ProjectFacts facts_of(const Dictionary& metadata, const std::string& key) {
-    ProjectFacts facts;
-    for (const auto& [name, value] : metadata) {
-        if (name.starts_with("enable-") && lower(value) == "true") facts.switches_on.push_back(name);
-    }
-    for (const auto& line : split_list(value_of(metadata, "ssh-keys") + "\n" + value_of(metadata, "sshKeys"), "\n")) {
-        if (!key.empty() && contains(line, key)) facts.key_lines += line + "\n";
-    }
-    return facts;
 }
 
 ProfileFacts facts_of(const gce::LoginProfile& profile, const std::string& key) {
@@ -86,13 +70,42 @@ std::string AccessReader::cache_name(const std::string& what, const std::string&
     return what + "-" + digest({cache_.folder(), config_.identity(), project, public_key(config_.key_file())});
 }
 
+// Project metadata may hold secrets, so only this much of it is kept.
+struct AccessReader::ProjectFacts {
+    Words switches_on;
+    std::string key_lines;  // those with our own key
+};
+
+AccessReader::ProjectFacts AccessReader::project_facts(const std::string& project, Deadline& deadline) const {
+    return cached(cache_, cache_name("project", project), deadline, [&] {
+        const Dictionary metadata = gce::get_project_metadata(client_, project, deadline);
+        const std::string key = public_key(config_.key_file());
+        ProjectFacts facts;
+        for (const auto& [name, value] : metadata) {
+            if (name.starts_with("enable-") && lower(value) == "true") facts.switches_on.push_back(name);
+        }
+        for (const auto& line :
+             split_list(value_of(metadata, "ssh-keys") + "\n" + value_of(metadata, "sshKeys"), "\n")) {
+            if (!key.empty() && contains(line, key)) facts.key_lines += line + "\n";
+        }
+        return facts;
+    });
+}
+
+gce::Instance AccessReader::get_instance(const gce::Vm& vm, Deadline& deadline) const {
+    if (cache_.has(cache_name("project", vm.project))) return gce::get_instance(client_, vm, deadline);
+    client_.credentials().token("", deadline);  // both need it
+    auto project = std::async(std::launch::async, [&, own = deadline]() mutable { project_facts(vm.project, own); });
+    gce::Instance instance = gce::get_instance(client_, vm, deadline);
+    project.get();
+    return instance;
+}
+
 Access AccessReader::read(const gce::Instance& instance, Login requested, Deadline& deadline) const {
     if (!made_of(instance.id, "")) throw Error("Compute Engine gave no id for the VM", "", Fault::unsupported);
     const std::string& project = instance.vm.project;
     const std::string key = public_key(config_.key_file());
-    const ProjectFacts shared = cached(cache_, cache_name("project", project), deadline, [&] {
-        return facts_of(gce::get_project_metadata(client_, project, deadline), key);
-    });
+    const ProjectFacts shared = project_facts(project, deadline);
     const auto own = [&](const char* name) { return value_of(instance.metadata, name); };
     const auto enabled = [&](const char* name) {
         return instance.metadata.contains(name) ? lower(own(name)) == "true" : has_word(shared.switches_on, name);

@@ -8,6 +8,9 @@ namespace {
 
 constexpr std::int64_t arrival_seconds = 60;  // as long as gcloud itself waits
 constexpr std::int64_t settled_seconds = 300;
+// Quotas refill each minute, and others draw on them too.
+constexpr std::int64_t burst_answers = 10;
+constexpr std::int64_t burst_seconds = 120;
 
 }  // namespace
 
@@ -16,6 +19,8 @@ struct FirstContact::State {
     std::int64_t settled_until = 0;
     std::int64_t last_written = 0;
     std::int64_t first_answer = 0;
+    std::int64_t last_answer = 0;
+    std::int64_t answers_in_a_row = 0;
     bool has_worked = false;
     std::int64_t expires = 0;
 };
@@ -57,12 +62,19 @@ void FirstContact::note_answer(const Login& login, bool key_may_be_new) const {
         const bool second_write = state.last_written + settled_seconds > now();
         if (!login.new_key || second_write) state.settled_until = now() + settled_seconds;
         if (login.new_key) state.last_written = now();
+        state.answers_in_a_row = state.last_answer + burst_seconds > now() ? state.answers_in_a_row + 1 : 1;
+        state.last_answer = now();
         if (key_may_be_new && state.first_answer == 0) state.first_answer = now();
     });
 }
 
 void FirstContact::note_login() const {
     if (!key_has_worked()) update([](State& state) { state.has_worked = true; });
+}
+
+bool FirstContact::is_in_burst() const {
+    const State state = read();
+    return state.answers_in_a_row >= burst_answers && state.last_answer + burst_seconds > now();
 }
 
 bool FirstContact::key_has_worked() const {

@@ -32,17 +32,29 @@ Login ask_gcloud(const gcloud::Program& gcloud, const openssh::Call& call, const
     const FirstContact contact(gcloud.config(), call, vm, deadline);
     const auto flags = contact.key_flags();
     const os::Lock turn = contact.take_turn([&] { return contact.is_settled(); });
-    Login login = run_gcloud(gcloud, call, vm, flags, deadline);
-    // gcloud does not tell when it adds a key to OS Login.
-    contact.note_answer(login, true);
-    return login;
+    try {
+        Login login = run_gcloud(gcloud, call, vm, flags, deadline);
+        // gcloud does not tell when it adds a key to OS Login.
+        contact.note_answer(login, true);
+        return login;
+    } catch (const Error& error) {
+        throw error.fault() == Fault::gcloud && contact.is_in_burst() ? error.as(Fault::gcloud_in_burst) : error;
+    }
+}
+
+std::optional<Login> read_google(const AccessReader& reader, const gcloud::Config& config, const openssh::Call& call,
+                                 const gce::Vm& vm, Deadline& deadline) {
+    const Access access = reader.read(reader.get_instance(vm, deadline), requested_login(config, call), deadline);
+    if (!access.enrolled) return std::nullopt;
+    reader.learn_host_keys(vm, access, deadline);
+    return access.login;
 }
 
 Login ask_google(const AccessReader& reader, const gcloud::Program& gcloud, const openssh::Call& call,
                  const gce::Vm& vm, Deadline& deadline) {
     const FirstContact contact(gcloud.config(), call, vm, deadline);
     const Login requested = requested_login(gcloud.config(), call);
-    const gce::Instance instance = gce::get_instance(reader.client(), vm, deadline);
+    const gce::Instance instance = reader.get_instance(vm, deadline);
     gce::require_running(instance);
 
     Access access;

@@ -32,6 +32,16 @@ std::size_t unread_bytes(int pipe) {
     return ::ioctl(pipe, FIONREAD, &count) == 0 ? static_cast<std::size_t>(count) : 0;
 }
 
+std::string read_all(int descriptor) {
+    std::string bytes;
+    std::array<char, 8192> block{};
+    while (const auto count = ::read(descriptor, block.data(), block.size())) {
+        if (count < 0 && errno != EINTR) throw errno_error("read the input");
+        if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
+    }
+    return bytes;
+}
+
 std::string drain(int pipe) {
     std::string bytes(unread_bytes(pipe), '\0');
     const auto count = bytes.empty() ? 0 : ::read(pipe, bytes.data(), bytes.size());

@@ -28,7 +28,32 @@ std::string read_link(const std::string& path) {
     return std::filesystem::read_symlink(path, ignored);
 }
 
+// The number after `name` in a file of such lines; with no name, the file's only number.
+std::optional<std::int64_t> number_in(const std::string& path, const std::string& name = "") {
+    const std::string text = "\n" + read_file(path).value_or("");
+    return parse_count(first_set(split_list(between(text, "\n" + name, "\n"), " ")));
+}
+
 }  // namespace
+
+Memory memory() {
+    Memory found{number_in("/proc/meminfo", "MemTotal:").value_or(0) * 1024,
+                 number_in("/proc/meminfo", "MemAvailable:").value_or(0) * 1024};
+    const auto limit_to = [&](const std::string& folder, const char* limit_file, const char* used_file,
+                              const char* cache) {
+        const auto limit = number_in(folder + limit_file);
+        if (!limit || *limit >= found.total) return;
+        const auto used =
+            number_in(folder + used_file).value_or(0) - number_in(folder + "memory.stat", cache).value_or(0);
+        found = {*limit, std::min(found.available, *limit - used)};
+    };
+    const std::string own_group = between("\n" + read_file("/proc/self/cgroup").value_or(""), "\n0::", "\n");
+    for (const auto& group : {own_group, std::string()}) {
+        limit_to("/sys/fs/cgroup" + group + "/", "memory.max", "memory.current", "inactive_file ");
+    }
+    limit_to("/sys/fs/cgroup/memory/", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ");
+    return found;
+}
 
 std::optional<Process> inspect_process(int id) {
     // The fields follow the command's name, which may itself hold spaces and parentheses.

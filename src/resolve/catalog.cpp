@@ -76,9 +76,9 @@ void sweep_caches() {
     const os::Store caches("caches");
     for (const auto& name : caches.older_than(shell_lifetime * 2)) {
         const Words parts = split(name, '-');
-        const auto run =
-            parts.size() == 4 ? os::inspect_process(static_cast<int>(parse_count(parts[1]).value_or(0))) : std::nullopt;
-        if (!run || run->started != parts[2]) caches.erase(name);
+        if (parts.size() != 4 || !os::is_running(static_cast<int>(parse_count(parts[1]).value_or(0)), parts[2])) {
+            caches.erase(name);
+        }
     }
 }
 
@@ -163,22 +163,24 @@ std::optional<Summary> Catalog::summary() {
     return summary;
 }
 
-std::vector<gce::Vm> Catalog::listed(const std::string& project, const std::string& key, bool fresh,
-                                     Deadline& deadline) {
-    const auto build = [&](Summary& /*summary*/) {
+Catalog::Listed Catalog::listed(const std::string& project, const std::string& key, bool fresh, Deadline& deadline) {
+    const auto build = [&](Summary& summary) {
         if (failed_lists_.contains(project)) throw Error(failed_lists_.at(project));
         try {
-            return index_instances(compute_.list(project, deadline));
+            const gce::InstanceList list = compute_.list(project, deadline);
+            summary.unread = join(list.unreachable, ", ");
+            return index_instances(list.instances);
         } catch (const Error& error) {
             failed_lists_.emplace(project, error);
             throw;
         }
     };
-    std::vector<gce::Vm> found;
+    Listed found;
     const auto accept = [&](const Index& index, bool just_built) {
         const auto hosts = index.find(key);
         if (!hosts || (!just_built && (fresh || hosts->empty()))) return false;
-        for (const auto& host : *hosts) found.push_back({project, host.vm.zone, host.vm.name});
+        for (const auto& host : *hosts) found.vms.push_back({project, host.vm.zone, host.vm.name});
+        found.unreachable = index.header()->summary.unread;
         return true;
     };
     deadline.restart();  // the inventory may have used it up
@@ -186,9 +188,15 @@ std::vector<gce::Vm> Catalog::listed(const std::string& project, const std::stri
     return found;
 }
 
-std::vector<gce::Vm> Catalog::listed_or(const gce::Vm& guess, Deadline& deadline) {
+void Catalog::Listed::require_whole() const {
+    if (unreachable.empty()) return;
+    throw Error("the instance list lacks " + unreachable + ", which Google cannot reach",
+                "Try again later, or give the VM's project and zone", Fault::network);
+}
+
+Catalog::Listed Catalog::listed_or(const gce::Vm& guess, Deadline& deadline) {
     const std::string denied = "denied-" + digest({guess.project, identity_});
-    if (cache_.has(denied)) return {guess};
+    if (cache_.has(denied)) return {{guess}};
     try {
         return listed(guess.project, guess.name, false, deadline);
     } catch (const Error& error) {
@@ -197,7 +205,7 @@ std::vector<gce::Vm> Catalog::listed_or(const gce::Vm& guess, Deadline& deadline
         if (error.fault() == Fault::gcloud) compute_.get(guess, deadline);
     }
     cache_.try_put(denied, "");
-    return {guess};
+    return {{guess}};
 }
 
 Words Catalog::known_names() const {

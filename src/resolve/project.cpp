@@ -48,7 +48,9 @@ std::string only_holder(const Host& host, const Words& projects, Catalog& catalo
     Words labels;
     for (const auto& project : projects) {
         try {
-            for (const auto& vm : catalog.listed(project, key, false, deadline)) {
+            const Catalog::Listed listed = catalog.listed(project, key, false, deadline);
+            if (listed.vms.empty()) listed.require_whole();
+            for (const auto& vm : listed.vms) {
                 if (!host.vm.zone.empty() && vm.zone != host.vm.zone) continue;
                 labels.push_back(vm.label());
                 if (!has_word(holders, project)) holders.push_back(project);
@@ -66,7 +68,7 @@ std::string only_holder(const Host& host, const Words& projects, Catalog& catalo
 
 void warn_once(const Host& host, const os::Store& cache) {
     const std::string warned = "warned-" + digest({cache.folder(), host.vm.project});
-    if (cache.has(warned)) return;
+    if (!log::shows_warnings() || cache.has(warned)) return;
     const os::Lock first(warned);
     if (!first || cache.has(warned)) return;
     cache.try_put(warned, "");

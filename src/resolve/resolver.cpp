@@ -178,17 +178,19 @@ Host Resolver::settle(Host host, Deadline& deadline, bool listed) {
 
 void Resolver::complete_from_list(Host& host, Deadline& deadline) {
     gce::Vm& vm = host.vm;
-    std::vector<gce::Vm> found;
+    Catalog::Listed listed;
+    std::vector<gce::Vm>& found = listed.vms;
     try {
-        found = !vm.name.empty() && host.vault.empty() && gce::is_zone(rules_.default_zone)
-                    ? catalog_.listed_or({vm.project, rules_.default_zone, vm.name, {.zone = from_default}}, deadline)
-                    : catalog_.listed(vm.project, first_set({vm.name, host.address}), false, deadline);
+        listed = !vm.name.empty() && host.vault.empty() && gce::is_zone(rules_.default_zone)
+                     ? catalog_.listed_or({vm.project, rules_.default_zone, vm.name, {.zone = from_default}}, deadline)
+                     : catalog_.listed(vm.project, first_set({vm.name, host.address}), false, deadline);
     } catch (const Error& error) {
         if (error.failure().suspected != Fault::api_denied) throw;
         throw Error(error.cause(), "Grant it, or name the VM and its zone in the inventory", error.fault());
     }
     std::erase_if(found, [&](const gce::Vm& other) { return !vm.zone.empty() && other.zone != vm.zone; });
     if (found.empty()) {
+        listed.require_whole();
         throw Error(sformat("no VM in {}{} has this name or address", vm.project, vm.zone.empty() ? "" : "/" + vm.zone),
                     "Check it with 'iapssh ls', or list an ordinary host in 'direct'", Fault::vm_missing);
     }
@@ -205,7 +207,9 @@ std::optional<Host> Resolver::follow_move(const std::string& word, const Host& g
     if (zone_is_final(gone)) return std::nullopt;
     const gce::Vm& old = gone.vm;
     try {
-        const auto namesakes = catalog_.listed(old.project, old.name, true, deadline);
+        const Catalog::Listed listed = catalog_.listed(old.project, old.name, true, deadline);
+        listed.require_whole();
+        const std::vector<gce::Vm>& namesakes = listed.vms;
         if (namesakes.size() != 1 || namesakes.front() == old) return std::nullopt;
         const gce::Vm& now = namesakes.front();
         Host host = find(word, Again::always, deadline);
@@ -241,7 +245,10 @@ std::vector<Host> Resolver::hosts(const Words& patterns, bool fresh, Deadline& d
         Host host;
         if (!rules_.project_flag.empty()) set_project(host, rules_.project_flag, "--project");
         if (rules_.project_flag.empty()) choose_project(host, true, catalog_, rules_, deadline);
-        for (const auto& vm : catalog_.listed(host.vm.project, "", true, deadline)) {
+        const Catalog::Listed listed = catalog_.listed(host.vm.project, "", true, deadline);
+        if (!listed.unreachable.empty())
+            log::warn("this lacks the VMs of " + listed.unreachable + ", which Google cannot reach");
+        for (const auto& vm : listed.vms) {
             host.name = vm.name;
             set_vm(host, {.zone = vm.zone, .name = vm.name}, from_list);
             found.push_back(host);

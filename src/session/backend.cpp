@@ -51,7 +51,7 @@ auto Backend::either(const Native& natively, const Gcloud& with_gcloud) -> declt
     return with_gcloud();
 }
 
-std::vector<gce::Instance> Backend::list(const std::string& project, Deadline& deadline) {
+gce::InstanceList Backend::list(const std::string& project, Deadline& deadline) {
     return either([&] { return gce::list_instances(reader_.client(), project, deadline); },
                   [&] { return gcloud_.list(project, deadline); });
 }
@@ -70,10 +70,14 @@ Login Backend::ask_login(const Call& call, const gce::Vm& vm, Deadline& deadline
     return login::ask_gcloud(gcloud_, call, vm, deadline);
 }
 
+std::optional<Login> Backend::read_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
+    return either([&] { return login::read_google(reader_, config(), call, vm, deadline); }, left_to_gcloud);
+}
+
 std::optional<Login> Backend::preview_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
     const auto read = [&] {
-        login::Access access = reader_.read(gce::get_instance(reader_.client(), vm, deadline),
-                                            login::requested_login(config(), call), deadline);
+        login::Access access =
+            reader_.read(reader_.get_instance(vm, deadline), login::requested_login(config(), call), deadline);
         login::require_native(access);
         if (access.login.user.empty()) access.login.user = "OS_LOGIN_USER";
         return access.login;

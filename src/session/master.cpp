@@ -47,6 +47,12 @@ public:
         return start();
     }
 
+    // Needs the socket's lock too.
+    void attempt_ahead() {
+        if (!login_) login_ = backend_.read_login(call_, vm_, deadline_);
+        if (login_) start();
+    }
+
 private:
     // Even a new Login may rest on a cached project or profile, from which the key has since been removed.
     [[nodiscard]] bool doubts_login(Fault fault) const {
@@ -64,8 +70,11 @@ private:
 
         const os::Command command = master_command(
             call_, vm_, *login_, backend_.proxy_command(vm_, login_->port, deadline_.wait()), socket_.path(), persist_);
-        const SshResult result = run_reporting(
-            runner_, command, {.socket = socket_.path(), .silence_seconds = silence_limit(call_).count()}, deadline_);
+        const SshResult result = run_reporting(runner_, command,
+                                               {.socket = socket_.path(),
+                                                .silence_seconds = silence_limit(call_).count(),
+                                                .persist_seconds = persist_.count()},
+                                               deadline_);
         if (!socket_.answers()) {
             if (result.run.status != 0) throw failure_of(result, *login_, account);
             throw Error("the shared connection ended as soon as it was open", "Raise 'persist'", Fault::network);
@@ -110,6 +119,18 @@ Login open_master(Backend& backend, os::Runner& runner, const openssh::Call& cal
     const auto attempt = [&] { os::do_once(socket.name(), deadline, is_open, [&] { login = starter.attempt(); }); };
     retry(deadline, attempt, {[&] { return backend.get(vm, deadline); }, [&] { return starter.key_on_its_way(); }});
     return login;
+}
+
+void open_master_ahead(Backend& backend, os::Runner& runner, const openssh::Call& call, const gce::Vm& vm,
+                       Seconds persist, Deadline& deadline) {
+    const Socket socket(backend.config(), call, vm);
+    if (socket.answers() || login::public_key(backend.config().key_file()).empty()) return;
+    Starter starter(backend, runner, call, vm, socket, persist, deadline);
+    retry(deadline, [&] {
+        if (const os::Lock nobody_is_starting = socket.try_lock(); nobody_is_starting && !socket.answers()) {
+            starter.attempt_ahead();
+        }
+    });
 }
 
 }  // namespace iapssh::session

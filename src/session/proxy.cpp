@@ -1,6 +1,8 @@
 #include "iapssh/session/proxy.hpp"
 
 #include "iapssh/base/format.hpp"
+#include "iapssh/base/log.hpp"
+#include "iapssh/session/holds.hpp"
 #include "iapssh/session/report.hpp"
 #include "iapssh/session/retry.hpp"
 #include "iapssh/session/sockets.hpp"
@@ -20,6 +22,16 @@ void carry_once(Backend& backend, tunnel::Stream& stream, const Brief& brief, De
         stream.on_silence = [&] {
             tell({sformat("nothing has come from the VM for {} s", brief.silence_seconds), "Check the network"});
         };
+    }
+    if (brief.persist_seconds > 0) {
+        stream.on_tick = [keeper = Keeper(Socket(after_last(brief.socket, '/')))]() mutable {
+            try {
+                keeper.tick();
+            } catch (const Error& error) {
+                log::info(error.what());  // no reason to end the tunnel
+            }
+        };
+        stream.tick = Keeper::interval(Seconds(brief.persist_seconds));
     }
     try {
         backend.carry(stream, deadline);

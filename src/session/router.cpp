@@ -3,7 +3,9 @@
 #include "iapssh/gcloud/commands.hpp"
 #include "iapssh/login/first_contact.hpp"
 #include "iapssh/login/keys.hpp"
+#include "iapssh/os/sockets.hpp"
 #include "iapssh/session/commands.hpp"
+#include "iapssh/session/holds.hpp"
 #include "iapssh/session/master.hpp"
 #include "iapssh/session/retry.hpp"
 
@@ -21,6 +23,15 @@ os::Command sftp_with_gcloud(Call call, const gce::Vm& vm) {
         openssh::operands_for(call, (user.empty() ? "" : user + "@") + vm.name + "." + vm.zone + "." + vm.project);
     call.long_options.insert(call.long_options.end(), {{"reuse", "no"}, {"direct", ""}});
     return through_own_ssh(call);
+}
+
+// A call that does not check host keys can use an open connection that did, such as one from "iapssh open".
+Call fitted_to_open(const Call& call, const gcloud::Config& config, const gce::Vm& vm) {
+    if (openssh::host_key_checking(call) != "no" || os::socket_is_live(Socket(config, call, vm).path())) return call;
+    Call checking = call;
+    checking.options.insert(checking.options.begin(), keyword("StrictHostKeyChecking", "accept-new"));
+    const bool fits = !openssh::needs_own_connection(call) || openssh::control_operation(call);
+    return fits && os::socket_is_live(Socket(config, checking, vm).path()) ? checking : call;
 }
 
 }  // namespace
@@ -41,10 +52,18 @@ os::Command Router::command_for(const Call& call, const gce::Vm& vm, const std::
         options.push_back(keyword("ConnectTimeout", std::to_string(deadline_.wait().count())));
     }
     const auto flags = login::FirstContact(backend_.config(), call, vm, deadline_).key_flags();
-    return gcloud::session_command(backend_.config(), call, vm, flags.words, options, circumstances_.in_run);
+    return gcloud::session_command(backend_.config(), call, vm, flags.words, options, circumstances_.run.has_value());
 }
 
-os::Command Router::connect(const Call& call, const gce::Vm& vm) {
+void Router::open_ahead(const Call& given, const gce::Vm& vm) {
+    const Call call = fitted_to_open(given, backend_.config(), vm);
+    if (!shares(call)) return;
+    if (circumstances_.run) hold(Socket(backend_.config(), call, vm), *circumstances_.run, openssh::host_of(call));
+    open_master_ahead(backend_, runner_, call, vm, circumstances_.persist, deadline_);
+}
+
+os::Command Router::connect(const Call& given, const gce::Vm& vm) {
+    const Call call = circumstances_.reuse ? fitted_to_open(given, backend_.config(), vm) : given;
     const Socket socket(backend_.config(), call, vm);
     if (const auto operation = openssh::control_operation(call)) {
         if (!socket.answers()) throw Error("no connection is open", "");
@@ -52,6 +71,7 @@ os::Command Router::connect(const Call& call, const gce::Vm& vm) {
     }
     try {
         if (shares(call)) {
+            if (circumstances_.run) hold(socket, *circumstances_.run, openssh::host_of(call));
             const auto login = open_master(backend_, runner_, call, vm, circumstances_.persist, deadline_);
             return command_for(call, vm, login, socket.path());
         }
@@ -70,9 +90,8 @@ os::Command Router::connect_alone(const Call& call, const gce::Vm& vm) {
     // A command that is exec'd gets one try. So a key that may be new is first seen to work, on a connection that ends
     // at once. A gcloud waits for the key that it enrols, but not for one that a parallel gcloud has.
     const login::FirstContact contact(config, call, vm, deadline_);
-    const bool doubtful = login
-                              ? contact.key_may_be_on_its_way()
-                              : circumstances_.in_run && (!contact.key_has_worked() || contact.key_may_be_on_its_way());
+    const bool doubtful = login ? contact.key_may_be_on_its_way()
+                                : circumstances_.run && (!contact.key_has_worked() || contact.key_may_be_on_its_way());
     if (doubtful && ((login && login->new_key) || !login::Remembered(config, call, vm).recall(deadline_.clock()))) {
         try {
             open_master(backend_, runner_, call, vm, Seconds(1), deadline_);
@@ -83,8 +102,9 @@ os::Command Router::connect_alone(const Call& call, const gce::Vm& vm) {
     return command_for(call, vm, login, "");
 }
 
-std::vector<os::Command> Router::preview(const Call& call, const gce::Vm& vm) {
+std::vector<os::Command> Router::preview(const Call& given, const gce::Vm& vm) {
     const gcloud::Config& config = backend_.config();
+    const Call call = circumstances_.reuse ? fitted_to_open(given, config, vm) : given;
     const Socket socket(config, call, vm);
     const auto read_login = [&] {
         return retried(deadline_, [&] { return backend_.preview_login(call, vm, deadline_); });

@@ -63,7 +63,7 @@ void sweep_sockets() {
     const os::Store store("c");
     for (const auto& name : store.older_than(Seconds(300))) {
         const Socket socket(name.substr(0, name.find('.')));
-        const os::Lock nobody_is_starting(socket.name() + ".0");
+        const os::Lock nobody_is_starting = socket.try_lock();
         if (nobody_is_starting && !os::socket_is_live(socket.path())) store.erase(name);
     }
 }

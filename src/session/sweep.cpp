@@ -2,7 +2,7 @@
 
 #include "iapssh/os/lock.hpp"
 #include "iapssh/resolve/catalog.hpp"
-#include "iapssh/session/sockets.hpp"
+#include "iapssh/session/holds.hpp"
 
 namespace iapssh::session {
 
@@ -14,6 +14,7 @@ void sweep_state() {
     state.try_put("swept", "");
 
     sweep_sockets();
+    sweep_holds();
     resolve::sweep_caches();
     // A lock's file stays only if its holder was killed, and goes with its next holder.
     for (const auto& name : os::Store("locks").older_than(interval)) os::Lock(name).release();

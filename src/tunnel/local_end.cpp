@@ -19,6 +19,7 @@ LocalEnd::LocalEnd(boost::asio::io_context& io, Channel& channel, Stream& stream
       signals_(io, SIGHUP, SIGTERM, SIGINT),
       settling_(io),
       silence_(io),
+      ticker_(io),
       block_(block_size) {
     std::signal(SIGPIPE, SIG_IGN);
     // ssh ends its ProxyCommand with SIGHUP. Dying on the spot would leave the relay waiting for a resume.
@@ -51,6 +52,16 @@ void LocalEnd::commit() {
         if (!error && stream_.on_settled) stream_.on_settled();
     });
     if (stream_.on_silence) watch_silence(Steady::now());
+    if (stream_.on_tick) keep_ticking();
+}
+
+void LocalEnd::keep_ticking() {
+    ticker_.expires_after(stream_.tick);
+    ticker_.async_wait([this](const error_code& error) {
+        if (error) return;
+        stream_.on_tick();
+        keep_ticking();
+    });
 }
 
 void LocalEnd::connected() {

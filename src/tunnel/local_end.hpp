@@ -38,6 +38,7 @@ private:
     void start_read();
     void start_write();
     void report_stage();
+    void keep_ticking();
     void watch_silence(Steady::time_point from);
     [[nodiscard]] bool has_output() const;
 
@@ -51,6 +52,7 @@ private:
     boost::asio::signal_set signals_;
     boost::asio::steady_timer settling_;
     boost::asio::steady_timer silence_;
+    boost::asio::steady_timer ticker_;
     std::vector<char> block_;
     Handshake handshake_;
     std::size_t observed_ = 0;  // how much of the channel's output the handshake has seen

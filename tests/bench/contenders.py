@@ -52,22 +52,23 @@ def wrapper_scripts(bed, vms):
     config(bed, "[ssh_connection]\nssh_executable = ./ssh.sh\nscp_executable = ./scp.sh\ntransfer_method = scp\n")
 
 
-def iapssh(tunnel):
+def iapssh(tunnel, *init_flags):
     def prepare(bed, vms):
         bed.inventory(vms)
         config(bed, THREE_LINES)
         bed.env["IAPSSH_TUNNEL"] = tunnel
+        if init_flags:
+            bed.run("iapssh", "init", "-i", "/nonexistent", *init_flags)
 
     return prepare
 
 
-def start_cold(bed, keep_token=False):
-    """Ends every connection and empties iapssh's caches."""
+def end_connections(bed, forget=True):
+    """With `forget`, iapssh also loses its caches, its token and the logins that it remembers."""
     bed.run("iapssh", "close")
     for socket in bed.home.glob(".ansible/cp/*"):
         bed.run("ssh", "-S", socket, "-O", "exit", "vm", status=None)
     wait_until(lambda: not bed.processes(), 90)
-    for folder in bed.state.iterdir():
-        if not (keep_token and folder.name == "tokens"):
-            shutil.rmtree(folder)
+    if forget:
+        shutil.rmtree(bed.state)
     (bed.root / "gcloud.log").unlink(missing_ok=True)

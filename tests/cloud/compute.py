@@ -4,7 +4,7 @@ import hashlib
 
 from aiohttp import web
 
-from .api import ApiError, admit, meets_conflict
+from .api import ApiError, admit, draw_on_quota, meets_conflict
 from .world import COMPUTE
 
 routes = web.RouteTableDef()
@@ -40,7 +40,13 @@ def project_of(request):
     return project
 
 
+def require_zone(request):
+    if request.match_info["zone"] in request.app["world"].faults.zones_down:
+        raise ApiError(503, "The zone is currently unavailable.")
+
+
 def vm_of(request):
+    require_zone(request)
     where = request.match_info
     vm = request.app["world"].find(project_of(request), where["zone"], where["name"])
     if vm is None:
@@ -65,17 +71,31 @@ async def get_instance(request):
     return web.json_response(vm_json(vm_of(request)))
 
 
+@routes.get(PROJECT + "/zones/{zone}/instances")
+async def list_zone(request):
+    world = admit(request, "instances.list", "compute.instances.list", "projects/" + request.match_info["project"])
+    require_zone(request)
+    where = project_of(request), request.match_info["zone"]
+    return web.json_response({"items": [vm_json(vm) for vm in world.vms if (vm.project, vm.zone) == where]})
+
+
 @routes.get(PROJECT + "/aggregated/instances")
 async def list_instances(request):
     world = admit(request, "instances.list", "compute.instances.list", "projects/" + request.match_info["project"])
     project = project_of(request)
     world.counts["instances.list " + project] += 1
-    vms = [vm for vm in world.vms if vm.project == project]
+    down = world.faults.zones_down
+    if down and request.query.get("returnPartialSuccess", "").lower() != "true":
+        raise ApiError(503, "One or more zones are currently unavailable.")
+    vms = [vm for vm in world.vms if vm.project == project and vm.zone not in down]
     start = int(request.query.get("pageToken", "page+0").removeprefix("page+"))
     end = start + world.faults.page_size
     answer = {"items": {"zones/asia-east1-a": {"warning": {"code": "NO_RESULTS_ON_PAGE", "message": "No results."}}}}
     for vm in vms[start:end]:
         answer["items"].setdefault("zones/" + vm.zone, {"instances": []})["instances"].append(vm_json(vm))
+    for zone in down:
+        answer["items"]["zones/" + zone] = {"warning": {"code": "UNREACHABLE", "message": "It cannot be reached."}}
+        answer.setdefault("unreachables", []).append("zones/" + zone)
     if end < len(vms):
         answer["nextPageToken"] = f"page+{end}"
     return web.json_response(answer)
@@ -84,6 +104,7 @@ async def list_instances(request):
 @routes.get(INSTANCE + "/getGuestAttributes")
 async def get_guest_attributes(request):
     admit(request, "instances.getGuestAttributes", "compute.instances.getGuestAttributes", resource_of(request))
+    draw_on_quota(request.app["world"], "guest_attributes", resource_of(request))
     kind, key = request.app["guests"].of(vm_of(request)).host_key.split()[:2]
     return web.json_response({"queryValue": {"items": [{"namespace": "hostkeys", "key": kind, "value": key}]}})
 
@@ -99,6 +120,8 @@ def operation_json(scope, target):
 async def write_metadata(request, method, metadata, scope, target):
     body = await request.json()
     world = admit(request, None, "compute." + method, target)
+    if method.startswith("projects."):
+        draw_on_quota(world, "project_writes", target)
     if meets_conflict(world) or body.get("fingerprint") != metadata_json(metadata)["fingerprint"]:
         world.counts["conflicts"] += 1
         raise ApiError(412, "Supplied fingerprint does not match current metadata fingerprint.")

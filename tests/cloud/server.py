@@ -13,8 +13,9 @@ import time
 from aiohttp import web
 
 from . import compute, identity, relay
-from .api import errors_as_json
+from .api import errors_as_json, only_fields
 from .certificates import Authority
+from .distance import connect_from_afar
 from .guest import Guests
 
 GOOGLE_HOSTS = ["tunnel.cloudproxy.app"] + [f"{api}.googleapis.com" for api in (
@@ -60,7 +61,7 @@ class Emulator:
 
     async def start(self):
         self.echo = await asyncio.start_server(echo, "127.0.0.1", 0)
-        app = web.Application(middlewares=[errors_as_json])
+        app = web.Application(middlewares=[errors_as_json, only_fields])
         app.update(world=self.world, guests=self.guests, streams=self.streams, operations={},
                    echo=self.echo.sockets[0].getsockname()[1])
         for module in (identity, compute, relay):
@@ -110,6 +111,8 @@ class Emulator:
         else:
             self.world.counts["proxied"] += 1
             await self.loop.sock_sendall(client, b"HTTP/1.1 200 Connection established\r\n\r\n")
+            if self.world.round_trip:
+                return await connect_from_afar(client, self.tls_port, self.world.round_trip)
             return await self.serve(client, self.tls)
         await self.loop.sock_sendall(client, f"HTTP/1.1 {status}\r\nContent-Length: 0\r\n\r\n".encode())
         client.close()
@@ -133,7 +136,12 @@ class Emulator:
 
     def ssh_port(self, vm):
         """The port of 127.0.0.1 at which the VM's sshd can be reached without any tunnel."""
-        return self.call(self.guest(vm).ssh_port())
+        port = self.call(self.guest(vm).ssh_port())
+
+        async def listen_afar():
+            return self.listen(lambda client: connect_from_afar(client, port, self.world.round_trip))
+
+        return self.call(listen_afar()) if self.world.round_trip else port
 
     def stop(self):
         async def stop():

@@ -53,6 +53,7 @@ class Faults:
     api_errors: list = field(default_factory=list)  # statuses for the next API calls
     hold_reads: bool = False  # instances.get does not answer
     silent: bool = False  # connections are accepted, and nothing is ever answered
+    zones_down: set = field(default_factory=set)
     page_size: int = 500
     token_lifetime: int = 3600
     proxy_password: str = None  # user:password
@@ -68,8 +69,21 @@ class Faults:
     ack_when_idle: bool = True
 
 
+@dataclass
+class Quotas:
+    """Google's, for each period."""
+    seconds: float = 60
+    compute_reads: int = 1500  # per project
+    project_writes: int = 36
+    guest_attributes: int = 10  # per VM
+    oslogin_reads: int = 60  # per user
+    oslogin_writes: int = 60
+
+
 class World:
     def __init__(self):
+        self.round_trip = 0  # seconds, between the client and all of the cloud
+        self.quotas, self.used, self.began = Quotas(), Counter(), time.monotonic()
         self.vms = []
         self.projects = {}  # id -> metadata
         self.profiles = {}  # principal -> Profile

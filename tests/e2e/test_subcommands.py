@@ -7,7 +7,7 @@ import pytest
 from cloud.bed import PROGRAMS, SOURCE, THREE_LINES, wait_until
 from helpers import B, C, US, landed, qualified
 
-SUBCOMMANDS = ["init", "doctor", "ls", "status", "close", "ssh-config", "proxy", "forward"]
+SUBCOMMANDS = ["init", "doctor", "ls", "status", "open", "close", "ssh-config", "proxy", "forward"]
 once = pytest.mark.only("native")
 
 

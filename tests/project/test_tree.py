@@ -35,7 +35,7 @@ def test_every_setting_and_subcommand_is_documented():
     usage = subprocess.run([PROGRAMS / "iapssh", "--help"], capture_output=True, text=True).stdout
     settings = re.findall(r"^  --([\w-]+) ", usage.split("Settings")[1].split("Other options")[0], re.M)
     subcommands = re.findall(r"^  ([a-z-]+) ", usage.split("Subcommands")[1].split("Settings")[0], re.M)
-    assert len(settings) == len(subcommands) == 8
+    assert len(settings) == len(subcommands) == 9
     manual = subprocess.run(["man", "--warnings", "-l", SOURCE / "packaging/man/iapssh.1"],
                             capture_output=True, text=True)
     assert manual.stderr == ""

@@ -60,7 +60,6 @@ private:
 class FakeHttp final : public net::Http {
 public:
     net::Reply send(const net::Request& request, const Deadline& /*deadline*/) override {
-        asked.push_back(request);
         for (const auto& [ending, reply] : replies) {
             if (request.to.target.substr(0, request.to.target.find('?')).ends_with(ending)) return reply;
         }
@@ -68,7 +67,6 @@ public:
     }
 
     std::map<std::string, net::Reply> replies;  // by the end of the path
-    std::vector<net::Request> asked;
 };
 
 inline openssh::Call call_of(const std::string& text, openssh::Tool tool = openssh::Tool::ssh) {

@@ -16,6 +16,7 @@ enum class Fault {
     vm_starting,
     api_denied,
     api_busy,
+    throttled,  // a quota is used up, and will refill
     tunnel_denied,
     port_unreachable,
     turned_away,  // by an sshd beyond its MaxStartups
@@ -24,8 +25,9 @@ enum class Fault {
     host_key,
     network,
     timed_out,
-    gcloud,       // it failed, and only its wording tells why
-    unsupported,  // native mode does not understand something that gcloud may
+    gcloud,           // it failed, and only its wording tells why
+    gcloud_in_burst,  // the same, right after many logins: a quota is the likely reason
+    unsupported,      // native mode does not understand something that gcloud may
 };
 
 // An error as plain data, which can travel between processes.

@@ -11,6 +11,7 @@ void configure(const std::string& level, const std::string& file);
 void debug(const std::string& message);
 void info(const std::string& message);
 void warn(const std::string& message);
+bool shows_warnings();
 // Copies an error that the user was shown into the log file, if there is one.
 void record_error(const std::string& message);
 

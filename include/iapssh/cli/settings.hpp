@@ -10,6 +10,7 @@ namespace iapssh::cli {
 struct Settings {
     session::Tunnel tunnel = session::Tunnel::gcloud;
     bool reuse = true;
+    bool ahead = true;
     std::optional<Seconds> persist{};
     std::optional<Seconds> wait{};
     std::optional<Words> inventory{};

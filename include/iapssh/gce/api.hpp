@@ -7,7 +7,7 @@
 namespace iapssh::gce {
 
 Instance get_instance(const Client& client, const Vm& vm, Deadline& deadline);
-std::vector<Instance> list_instances(const Client& client, const std::string& project, Deadline& deadline);
+InstanceList list_instances(const Client& client, const std::string& project, Deadline& deadline);
 Dictionary get_project_metadata(const Client& client, const std::string& project, Deadline& deadline);
 // "TYPE BASE64" for each host key that the VM has published in its guest attributes.
 Words get_host_keys(const Client& client, const Vm& vm, Deadline& deadline);

@@ -17,11 +17,16 @@ struct Instance {
     bool windows = false;
 };
 
+struct InstanceList {
+    std::vector<Instance> instances{};
+    Words unreachable{};  // zones that are down, and so are missing from it
+};
+
 // Compute Engine, by whatever means it is asked.
 class Compute {
 public:
     virtual ~Compute() = default;
-    virtual std::vector<Instance> list(const std::string& project, Deadline& deadline) = 0;
+    virtual InstanceList list(const std::string& project, Deadline& deadline) = 0;
     // Throws Fault::vm_missing for a VM that is known not to exist.
     virtual Instance get(const Vm& vm, Deadline& deadline) = 0;
 };

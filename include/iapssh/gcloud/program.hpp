@@ -23,12 +23,12 @@ public:
     // The same for a command that only reads. Tells a login that does not work from other failures.
     std::string query(const Words& words, Deadline& deadline) const;
 
-    std::vector<gce::Instance> list(const std::string& project, Deadline& deadline) override;
+    gce::InstanceList list(const std::string& project, Deadline& deadline) override;
     gce::Instance get(const gce::Vm& vm, Deadline& deadline) override;
 
 private:
     bool has_login(Deadline& deadline) const;
-    std::vector<gce::Instance> read_instances(Words words, Deadline& deadline) const;
+    std::vector<gce::Instance> read_instances(Words words, Deadline& deadline, bool in_part = false) const;
 
     const Config& config_;
     os::Runner& runner_;

@@ -26,6 +26,8 @@ public:
 
     [[nodiscard]] const gce::Client& client() const { return client_; }
 
+    // Reads the project meanwhile, so that `read` seldom has to wait for Google.
+    gce::Instance get_instance(const gce::Vm& vm, Deadline& deadline) const;
     Access read(const gce::Instance& instance, Login requested, Deadline& deadline) const;
     // Adds the host keys that the VM has published, if known_hosts has none for it.
     void learn_host_keys(const gce::Vm& vm, const Access& access, Deadline& deadline) const;
@@ -33,6 +35,9 @@ public:
     void forget(const std::string& project, Deadline& deadline) const;
 
 private:
+    struct ProjectFacts;
+
+    ProjectFacts project_facts(const std::string& project, Deadline& deadline) const;
     [[nodiscard]] std::string cache_name(const std::string& what, const std::string& project) const;
 
     const gce::Client& client_;

@@ -20,6 +20,8 @@ public:
     void note_answer(const Login& login, bool key_may_be_new) const;
     void note_login() const;
 
+    // Whether there have just been so many answers that they may have used up a quota.
+    [[nodiscard]] bool is_in_burst() const;
     [[nodiscard]] bool key_has_worked() const;
     // Whether a VM that refuses the key may just not have received it yet.
     [[nodiscard]] bool key_may_be_on_its_way() const;

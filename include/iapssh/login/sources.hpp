@@ -12,4 +12,8 @@ Login ask_gcloud(const gcloud::Program& gcloud, const openssh::Call& call, const
 Login ask_google(const AccessReader& reader, const gcloud::Program& gcloud, const openssh::Call& call,
                  const gce::Vm& vm, Deadline& deadline);
 
+// The same for a key that is in place already, and otherwise nothing.
+std::optional<Login> read_google(const AccessReader& reader, const gcloud::Config& config, const openssh::Call& call,
+                                 const gce::Vm& vm, Deadline& deadline);
+
 }  // namespace iapssh::login

@@ -38,7 +38,9 @@ struct Pipe {
 Pipe make_pipe();
 // How many bytes are waiting in a pipe.
 std::size_t unread_bytes(int pipe);
-// Those bytes.
+// All up to the end of input.
+std::string read_all(int descriptor);
+// The bytes that are waiting in a pipe.
 std::string drain(int pipe);
 // Whether the other end of a pipe or socket has been closed.
 bool has_hung_up(int descriptor);

@@ -27,6 +27,14 @@ std::string own_executable();
 // Differs between any two files, and stays when this one is replaced by an upgrade.
 std::string own_executable_identity();
 
+// In bytes, within the limit of a container if there is one.
+struct Memory {
+    std::int64_t total = 0;
+    std::int64_t available = 0;
+};
+
+Memory memory();
+
 // These two are safe between fork and exec.
 void end_with_parent();
 void close_others_on_exec();

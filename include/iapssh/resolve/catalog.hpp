@@ -30,10 +30,18 @@ public:
     // Nothing without an inventory.
     std::optional<Summary> summary();
 
+    struct Listed {
+        std::vector<gce::Vm> vms{};
+        std::string unreachable{};  // the zones that are down
+
+        // For whatever rests on a VM's absence.
+        void require_whole() const;
+    };
+
     // By name or address; all for an empty key. Lists again for one that is missing, or when `fresh`.
-    std::vector<gce::Vm> listed(const std::string& project, const std::string& key, bool fresh, Deadline& deadline);
+    Listed listed(const std::string& project, const std::string& key, bool fresh, Deadline& deadline);
     // The same for a VM's name, but `guess` stands in for a list that the caller may not read.
-    std::vector<gce::Vm> listed_or(const gce::Vm& guess, Deadline& deadline);
+    Listed listed_or(const gce::Vm& guess, Deadline& deadline);
     // A list that has failed is not asked for again, once for each of many hosts, until this is called.
     void forget_failures() { failed_lists_.clear(); }
 

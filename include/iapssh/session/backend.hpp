@@ -23,12 +23,14 @@ public:
     // Whether gcloud takes part in every login, and so has to be installed and may read guest attributes.
     bool needs_gcloud() { return !is_native(); }
 
-    std::vector<gce::Instance> list(const std::string& project, Deadline& deadline) override;
+    gce::InstanceList list(const std::string& project, Deadline& deadline) override;
     gce::Instance get(const gce::Vm& vm, Deadline& deadline) override;
 
     login::Login ask_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
     // For a connection of its own. Nothing when gcloud is to be exec'd, which finds its own.
     std::optional<login::Login> ask_own_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+    // Nothing if it could take an enrolment.
+    std::optional<login::Login> read_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
     // What ask_own_login would say, with nothing enrolled.
     std::optional<login::Login> preview_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
     // Forgets what the next Login would be made from.

@@ -9,4 +9,9 @@ namespace iapssh::session {
 login::Login open_master(Backend& backend, os::Runner& runner, const openssh::Call& call, const gce::Vm& vm,
                          Seconds persist, Deadline& deadline);
 
+// Tries the same for a call that has yet to come. Makes no key and enrols none, and leaves no failure behind for
+// that call. Does nothing if the Login could take an enrolment.
+void open_master_ahead(Backend& backend, os::Runner& runner, const openssh::Call& call, const gce::Vm& vm,
+                       Seconds persist, Deadline& deadline);
+
 }  // namespace iapssh::session

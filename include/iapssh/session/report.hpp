@@ -23,6 +23,7 @@ struct Brief {
     std::int64_t milliseconds_left = 0;
     std::string socket{};  // of the master that the tunnel is for, if it is
     std::int64_t silence_seconds = 0;
+    std::int64_t persist_seconds = 0;
 };
 
 inline constexpr const char* brief_variable = "IAPSSH_INTERNAL_BRIEF";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "iapssh/os/system.hpp"
 #include "iapssh/session/backend.hpp"
 
 namespace iapssh::session {
@@ -7,8 +8,8 @@ namespace iapssh::session {
 // What shapes the way of a call, besides its own options.
 struct Circumstances {
     bool reuse = true;
-    Seconds persist{60};  // zero is for ever, as in OpenSSH
-    bool in_run = false;  // of Ansible
+    Seconds persist{60};               // zero is for ever, as in OpenSSH
+    std::optional<os::Process> run{};  // of Ansible
     bool can_prompt = false;
 };
 
@@ -16,12 +17,14 @@ struct Circumstances {
 class Router {
 public:
     Router(Backend& backend, os::Runner& runner, Circumstances circumstances, Deadline& deadline)
-        : backend_(backend), runner_(runner), circumstances_(circumstances), deadline_(deadline) {}
+        : backend_(backend), runner_(runner), circumstances_(std::move(circumstances)), deadline_(deadline) {}
 
     // The command to exec, with its connection made ready.
-    os::Command connect(const openssh::Call& call, const gce::Vm& vm);
+    os::Command connect(const openssh::Call& given, const gce::Vm& vm);
+    // Makes ready the connection for a call that the run has yet to make, if that takes no enrolment.
+    void open_ahead(const openssh::Call& given, const gce::Vm& vm);
     // All that `connect` would run, and then that command. Connects to no VM and enrols nothing.
-    std::vector<os::Command> preview(const openssh::Call& call, const gce::Vm& vm);
+    std::vector<os::Command> preview(const openssh::Call& given, const gce::Vm& vm);
 
 private:
     [[nodiscard]] bool shares(const openssh::Call& call) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "iapssh/login/login.hpp"
+#include "iapssh/os/lock.hpp"
 
 namespace iapssh::session {
 
@@ -25,6 +26,9 @@ public:
     [[nodiscard]] std::string path() const { return store_.path(name_); }
     // Restarts the master's idle time, so that it does not end just before the call.
     [[nodiscard]] bool answers() const;
+
+    // The lock of its name, which is held while a master starts.
+    [[nodiscard]] os::Lock try_lock() const { return os::Lock(name_ + ".0"); }
 
     // Nothing if the record is damaged or of another version.
     [[nodiscard]] std::optional<Master> master() const;

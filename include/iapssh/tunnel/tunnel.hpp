@@ -21,6 +21,8 @@ struct Stream {
     std::function<void()> on_settled{};  // a second after it is committed
     std::function<void()> on_silence{};  // when nothing has come from the VM for `silence_limit`
     Seconds silence_limit{};
+    std::function<void()> on_tick{};  // after every `tick`, once it is committed
+    Milliseconds tick{};
 
     std::string unanswered{};  // what the client said before the stream was committed
     bool committed = false;    // to this tunnel: there will be no other

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import copy
+import fcntl
 import json
 import multiprocessing
 import os
 import re
 import shlex
 import shutil
+import subprocess
+import tempfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,11 +30,19 @@ DOCUMENTATION = """
         - The ssh connection, with all its options, through the iapssh executable.
         - It passes on the variables that say where a host is, wherever they were set.
     author: The iapssh developers
+    options:
+        ahead:
+            description: Whether to open the connections of the play's current batch ahead of its forks.
+            type: bool
+            default: true
+            env: [{name: IAPSSH_AHEAD}]
+            ini: [{section: iapssh, key: ahead}]
 """
 
 
 def with_options_of_ssh(documentation: str) -> str:
-    merged = {**yaml_load(ssh.DOCUMENTATION), **yaml_load(documentation)}
+    parent, own = yaml_load(ssh.DOCUMENTATION), yaml_load(documentation)
+    merged = {**parent, **own, "options": {**parent["options"], **own["options"]}}
     for tool in ("ssh", "scp", "sftp"):
         merged["options"][f"{tool}_executable"]["default"] = "iap" + tool
     return json.dumps(merged)
@@ -69,10 +81,22 @@ def projects_of(hostvars: Any) -> list[str]:
         return list(json.load(file))
 
 
+def claim(play: str, hosts: list[str]) -> list[str]:
+    """Those of the hosts that no worker has claimed in this play."""
+    with open(os.path.join(constants.DEFAULT_LOCAL_TMP, f"iapssh-{play}"), "a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        taken = set(file.read().splitlines())
+        free = [host for host in hosts if host not in taken]
+        file.writelines(f"{host}\n" for host in free)
+    return free
+
+
 class Connection(ssh.Connection):  # type: ignore[misc]
     _variables: Mapping[str, Any] = {}
     _flags: list[str] = []
-    _delegate: str | None = None
+    _task_keys: Mapping[str, Any] = {}
+    _looked_ahead = False
 
     # Each task ends in update_vars. reset_connection does not, and comes by one of the other two.
 
@@ -81,15 +105,15 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         return super()._resolve_option_variables(variables, templar)
 
     def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
-        self._delegate = (task_keys or {}).get("delegate_to")
-        if var_options and "hostvars" in var_options:  # 2.14 passes all variables, unrendered
+        self._task_keys = task_keys or {}
+        if var_options and "hostvars" in var_options:  # all variables, unrendered, as 2.14 passes them
             self._take(var_options)
             names = constants.config.get_plugin_vars("connection", self._load_name)
             var_options = {name: self._render(var_options[name]) for name in names if name in var_options}
         super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
 
     def update_vars(self, variables: dict[str, Any]) -> None:
-        delegated = variables.get("ansible_delegated_vars", {}).get(self._delegate)
+        delegated = variables.get("ansible_delegated_vars", {}).get(self._task_keys.get("delegate_to"))
         self._take({"hostvars": variables.get("hostvars", {}), **(delegated or variables)})
         self._serve_rsync()
         super().update_vars(variables)
@@ -134,10 +158,48 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         return command
 
     def _bare_run(self, *args: Any, **kwargs: Any) -> tuple[int, bytes, bytes]:
+        if not self._looked_ahead and self.get_option("ahead"):
+            self._looked_ahead = True
+            # It rests on Ansible's internals, and each host's own call does all that it leaves undone.
+            with contextlib.suppress(Exception):
+                self._open_ahead()
         status, stdout, stderr = super()._bare_run(*args, **kwargs)
         for warning in WARNING.findall(stderr):
             Display().warning("iapssh: " + to_text(warning))
         return status, stdout, WARNING.sub(b"", stderr)
+
+    def _open_ahead(self) -> None:
+        """Hands iapssh the calls that this task will make to the other hosts of the batch."""
+        executable = self.get_option("ssh_executable")
+        worker: Any = multiprocessing.current_process()
+        task, manager = worker._task, worker._variable_manager
+        # A task that is delegated may be the one that makes the batch's VMs.
+        if os.path.basename(executable) != "iapssh" or task.delegate_to:
+            return
+        play, batch = task._parent._play, self._variables["ansible_play_batch"]
+        with tempfile.TemporaryFile("w+") as calls:
+            for name in claim(play._uuid, batch):
+                if name == worker._host.name:
+                    continue
+                with contextlib.suppress(Exception):
+                    variables = manager.get_vars(play=play, host=manager._inventory.get_host(name), task=task,
+                                                 _hosts=batch, _hosts_all=self._variables["ansible_play_hosts_all"])
+                    if call := copy.copy(self)._call_for(variables):
+                        print(json.dumps(call), file=calls)
+            if calls.tell():
+                calls.seek(0)
+                subprocess.Popen([executable, "open", "--calls"], stdin=calls, stdout=subprocess.DEVNULL,
+                                 stderr=subprocess.DEVNULL, start_new_session=True)
+
+    def _call_for(self, variables: Mapping[str, Any]) -> list[str]:
+        self.set_options(task_keys=self._task_keys, var_options=variables)
+        connection = self._render(variables.get("ansible_connection", self._task_keys.get("connection")))
+        # For these two, building the command has effects of its own.
+        secret = self.get_option("password") or variables.get("ansible_private_key") or variables.get("ansible_ssh_private_key")
+        if connection != "iapssh" or secret or os.path.basename(self.get_option("ssh_executable")) != "iapssh":
+            return []
+        self.host = self.get_option("host")
+        return [to_text(word) for word in self._build_command(self.get_option("ssh_executable"), "ssh", self.host, "true")[1:]]
 
     def _serve_rsync(self) -> None:
         """synchronize runs the first ssh on PATH. For this task's process and host alone, that becomes iapssh."""

@@ -7,12 +7,12 @@ namespace {
 
 class FakeCompute final : public gce::Compute {
 public:
-    std::vector<gce::Instance> list(const std::string& project, Deadline& /*deadline*/) override {
+    gce::InstanceList list(const std::string& project, Deadline& /*deadline*/) override {
         ++lists;
         if (list_fault) throw Error("no list", "", *list_fault);
         auto found = instances;
         std::erase_if(found, [&](const auto& instance) { return instance.vm.project != project; });
-        return found;
+        return {found, zones_down};
     }
     gce::Instance get(const gce::Vm& vm, Deadline& /*deadline*/) override {
         if (unreachable) throw Error("no network", "", Fault::gcloud);
@@ -21,6 +21,7 @@ public:
 
     std::vector<gce::Instance> instances;
     std::optional<Fault> list_fault;
+    Words zones_down;
     bool unreachable = false;
     int lists = 0;
 };
@@ -98,6 +99,14 @@ TEST_F(ResolverTest, FlagsGetAroundAnInventoryThatFailsAndItIsNotTriedAgain) {
     const auto reads = runner.ran.size();
     EXPECT_EQ(where("web-1"), web.label());
     EXPECT_EQ(runner.ran.size(), reads);
+}
+
+TEST_F(ResolverTest, APartialListFindsWhatItHasAndProvesNoAbsence) {
+    hosts_are(R"("web-1": {}, "db-1": {}, "web-2": {"gcp_project": "shop-stage"})");
+    compute.instances = {{web}, {{web.project, web.zone, "web-2"}}};
+    compute.zones_down = {"us-east1-b"};
+    EXPECT_EQ(where("web-1"), web.label());
+    for (const char* host : {"db-1", "web-2"}) EXPECT_PRED2(contains, where(host), "list lacks us-east1-b");
 }
 
 TEST_F(ResolverTest, TheDefaultZoneServesOnlyWhenGoogleAnswers) {

@@ -1,5 +1,7 @@
 #include "iapssh/session/retry.hpp"
 
+#include <set>
+
 #include "fakes.hpp"
 
 namespace iapssh::session {
@@ -42,6 +44,18 @@ TEST_F(RetryTest, CollisionsAndNewKeysOutlastWait) {
     const auto arrives = clock.slept + Seconds(60);
     tries(Fault::key_refused, Seconds(0), {.key_on_its_way = [&] { return clock.slept < arrives; }});
     EXPECT_GE(clock.slept, arrives);
+}
+
+TEST_F(RetryTest, AQuotaIsWaitedOutWithJitterForTenMinutes) {
+    std::set<Milliseconds> pauses;
+    clock.meanwhile = [&, before = clock.slept]() mutable {
+        pauses.insert(clock.slept - std::exchange(before, clock.slept));
+    };
+    EXPECT_LT(tries(Fault::throttled, Seconds(0)), 80);
+    EXPECT_GT(clock.slept, Seconds(580));
+    EXPECT_LE(clock.slept, Seconds(600));
+    EXPECT_GT(pauses.size(), 20U);
+    EXPECT_LE(*pauses.rbegin(), Seconds(16));
 }
 
 TEST_F(RetryTest, ARefusalIsCheckedAgainstTheVmOnce) {

@@ -9,6 +9,7 @@
 #include "fakes.hpp"
 #include "iapssh/login/keys.hpp"
 #include "iapssh/login/stand_in.hpp"
+#include "iapssh/session/holds.hpp"
 #include "iapssh/session/report.hpp"
 #include "iapssh/session/sockets.hpp"
 
@@ -137,6 +138,32 @@ TEST_F(RouterTest, SuccessComesFromTheSocket) {
     EXPECT_PRED2(contains, route("vm true"), "ended as soon as it was open");
 }
 
+TEST_F(RouterTest, ARunHoldsItsConnectionWhileItLivesAndMemoryLasts) {
+    circumstances.run = os::inspect_process(1);
+    route("vm true");
+    const Socket socket = open_sockets().at(0);
+    Keeper keeper(socket);
+    const auto with_free = [&](std::int64_t megabytes) {
+        return keeper.tick([&] { return os::Memory{std::int64_t{4000} << 20, megabytes << 20}; });
+    };
+    EXPECT_FALSE(with_free(900));
+    EXPECT_TRUE(with_free(1100));
+    os::remove_path(os::Store("holds").folder());
+    hold(socket, {1, 0, "long ago", {}}, "vm");
+    EXPECT_TRUE(with_free(1100));  // "persist" counts from here
+    EXPECT_FALSE(with_free(1100));
+}
+
+TEST_F(RouterTest, AThrottledReadOfHostKeysIsNotTakenForADenial) {
+    tunnel = Tunnel::native;
+    http.replies["/web-1"] = {
+        200, instance_json(web, "RUNNING",
+                           R"(, "metadata": {"items": [{"key": "enable-guest-attributes", "value": "true"}]})")};
+    http.replies["/getGuestAttributes"] = {403, R"({"error": {"errors": [{"reason": "rateLimitExceeded"}]}})"};
+    EXPECT_PRED2(contains, route("vm true"), "a quota is used up");
+    EXPECT_EQ(runner.ran, Words{});
+}
+
 TEST_F(RouterTest, APromptNeedsATerminal) {
     failures.assign(2, {.stage = Stage::host_key_accepted, .prompted = true});
     EXPECT_PRED2(contains, route("vm true"), "needs a passphrase or a second factor");
@@ -154,7 +181,7 @@ TEST_F(RouterTest, WhatHasItsOwnConnectionExecsGcloud) {
 }
 
 TEST_F(RouterTest, InARunAKeyIsSeenToWorkBeforeGcloudIsExecd) {
-    circumstances = {.reuse = false, .in_run = true};
+    circumstances = {.reuse = false, .run = os::inspect_process(1)};
     for (int round = 0; round < 2; ++round) EXPECT_PRED2(contains, route("vm true"), "/gcloud compute ssh web-1");
     EXPECT_EQ(asked_and_started(), std::pair(1L, 1L));
 }

@@ -1,0 +1,106 @@
+"""Single calls."""
+import os
+import statistics
+import time
+from pathlib import Path
+
+from cloud.bed import ANSIBLE
+
+from .contenders import end_connections
+from .measure import ZONES, compare, fleet, pss, show, timed, tunnels, verdict
+
+TUNNELS = ["gcloud", "native"]
+
+
+def call(bed, options):
+    """A call on an open connection"""
+    vms = fleet(bed, 1)
+    timer = Path(__file__).with_name("time_calls.py")
+    bed.ansible_cfg()
+    bed.env["IAPSSH_TUNNEL"] = "native"
+    builds = {"": bed.env["PATH"]}
+    if options.against:
+        builds["the other build, "] = f"{options.against}:{bed.env['PATH']}"
+    for count in (1, 10_000):
+        bed.write("hosts", "".join(f"web-{n} zone={vms[0].zone} project=shop-prod\n" for n in range(count)))
+        for build, bed.env["PATH"] in reversed(builds.items()):
+            end_connections(bed)
+            bed.run("iapssh", "--persist=10m", "web-0", "true")
+            argv = ["/usr/bin/python3", timer, str(100 * options.rounds), bed.connections()[0]["socket"]]
+            outputs = {"in a shell": bed.run(*argv).stdout,
+                       "in a run": bed.run(ANSIBLE["2.14"] / "ansible", "localhost", "-a", " ".join(map(str, argv))).stdout}
+            for where, output in outputs.items():
+                plain, ours = map(float, output.split()[-2:])
+                verdict(f"{build}{count} hosts, {where}: iapssh {ours:.2f} ms / ssh {plain:.2f} ms", ours / plain, most=1.4)
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def upload(bed, options):
+    """50 MB by scp on an open connection"""
+    vms = fleet(bed, 1)
+    bed.inventory(vms)
+    bed.ansible_cfg()
+    (bed.work / "file").write_bytes(os.urandom(50_000_000))
+    plain = ["scp", "-P", bed.emulator.ssh_port(vms[0]), "-i", bed.key, "-oStrictHostKeyChecking=no",
+             f"-oControlPath={bed.root}/plain", "-oControlMaster=auto", "-oControlPersist=5"]
+    ways = {"plain SSH": [*plain, "file", "127.0.0.1:file"],
+            **{tunnel: ["iapscp", f"--tunnel={tunnel}", "file", "web-0:file"] for tunnel in TUNNELS}}
+    bed.run("ssh", "-p", *plain[2:], "127.0.0.1", "true")
+    times = {}
+    for name, argv in ways.items():
+        if name != "plain SSH":
+            end_connections(bed)
+            bed.run("iapssh", f"--tunnel={name}", "web-0", "true")
+        rounds = options.rounds * (1 if name == "gcloud" else 5)
+        spenders = {"the tunnel": tunnels(bed), "ssh": bed.masters(), "the emulator": [os.getpid()]}
+        before = {who: sum(map(cpu_seconds, processes)) for who, processes in spenders.items()}
+        times[name] = [timed(bed, *argv) for _ in range(rounds)]
+        show(name, times[name], "" if name == "plain SSH" else "CPU seconds: " + ", ".join(
+            f"{who} {(sum(map(cpu_seconds, spenders[who])) - spent) / rounds:.2f}" for who, spent in before.items()))
+    compare(times, "gcloud", "native", least=10)
+    compare(times, "native", "plain SSH", most=2)
+
+
+def memory(bed, options):
+    """PSS of a lone native tunnel"""
+    bed.inventory(fleet(bed, 1))
+    bed.ansible_cfg()
+    bed.run("iapssh", "--tunnel=native", "web-0", "true")
+    [tunnel] = tunnels(bed)
+    idle = peak = pss(tunnel)
+    for copy in ("head -c 1000000000 /dev/zero | iapssh web-0 'wc -c'",
+                 "iapssh web-0 'head -c 1000000000 /dev/zero' | wc -c"):
+        child = bed.start("sh", "-c", copy)
+        while child.poll() is None:
+            peak = max(peak, pss(tunnel))
+            time.sleep(0.2)
+        assert bed.finish(child).stdout.strip() == "1000000000"
+    print(f"  {idle:.1f} MB idle, and at most {peak:.1f} MB during 1 GB up and then 1 GB down")
+
+
+def inventory(bed, options):
+    """The first look-up in an inventory of 1,000 and of 10,000 hosts, without the plugin"""
+    fleet(bed, 1)
+    bed.ansible_cfg()
+    look_up = ["iapssh", "--dry-run", "web-0", "true"]
+    for count in (1_000, 10_000):
+        bed.write("hosts", "".join(f"web-{n} ansible_host=10.1.{n // 250}.{n % 250} selfLink=projects/shop-prod/zones/"
+                                   f"{ZONES[0]}/instances/web-{n}\n" for n in range(count)))
+        times = {"ansible-inventory --list by itself": [], "iapssh": [], "iapssh, with that output replayed": []}
+        theirs, ours, alone = times.values()
+        for _ in range(options.rounds):
+            with open(bed.root / "listing", "w") as listing:
+                theirs.append(timed(bed, "ansible-inventory", "--list", stdout=listing))
+            end_connections(bed)
+            ours.append(timed(bed, *look_up))
+            replay = bed.script(bed.bin / "ansible-inventory", f"exec cat {bed.root}/listing")
+            end_connections(bed)
+            alone.append(timed(bed, *look_up))
+            replay.unlink()
+        for name, seconds in times.items():
+            show(f"{count} hosts, {name}", seconds)
+        verdict("iapssh's own share", statistics.median(alone) / statistics.median(ours), most=0.1)
