@@ -5,9 +5,6 @@
 namespace iapssh::tunnel {
 namespace {
 
-// With the frame's header and WebSocket's, this fills one TLS record exactly. A full frame would take two.
-constexpr std::size_t payload_size = max_data - 6 - 8;
-
 void require(bool holds, const char* otherwise) {
     if (!holds) throw Error(std::string("the relay ") + otherwise, "Use tunnel = gcloud", Fault::unsupported);
 }
@@ -58,7 +55,7 @@ bool Session::next_message(std::string& message) {
         return true;
     }
     if (all_sent()) return false;
-    const auto payload = outgoing_.peek(sent_ - confirmed_).substr(0, payload_size);
+    const auto payload = outgoing_.peek(sent_ - confirmed_).substr(0, ByteQueue::frame_payload);
     encode_data(payload, message);
     sent_ += payload.size();
     ever_sent_ = std::max(ever_sent_, sent_);

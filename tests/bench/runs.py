@@ -15,11 +15,12 @@ PING = [ANSIBLE["2.20"] / "ansible", "all", "-f5", "-m", "ping"]
 PLAIN, PROXY, SCRIPTS, GOOGLES = "plain SSH", "gcloud ProxyCommand", "wrapper scripts", "google.cloud.iap"
 FIRST, KNOWN, KNOWN_AHEAD = "gcloud, first contact", "gcloud, known hosts", "gcloud, known hosts, plugin"
 NATIVE, AHEAD, AHEAD_KNOWN = "native, first contact", "native, first contact, plugin", "native, known hosts, plugin"
+AHEAD_TOKEN = "native, first contact, plugin, token cached"
 OTHER = "the other build: gcloud, first contact"
 WAYS = {PLAIN: contenders.plain_ssh, PROXY: contenders.proxy_command, SCRIPTS: contenders.wrapper_scripts,
         GOOGLES: contenders.plugin, FIRST: iapssh("gcloud"), KNOWN: iapssh("gcloud"),
         KNOWN_AHEAD: iapssh("gcloud", "--plugin"), NATIVE: iapssh("native"), AHEAD: iapssh("native", "--plugin"),
-        AHEAD_KNOWN: iapssh("native", "--plugin"), OTHER: iapssh("gcloud")}
+        AHEAD_KNOWN: iapssh("native", "--plugin"), AHEAD_TOKEN: iapssh("native", "--plugin"), OTHER: iapssh("gcloud")}
 
 
 def race(bed, count, names, argv, options):
@@ -31,7 +32,7 @@ def race(bed, count, names, argv, options):
             if number > 0 and name in (SCRIPTS, GOOGLES):
                 continue
             WAYS[name](bed, vms)
-            end_connections(bed, forget="known" not in name)
+            end_connections(bed, forget="known" not in name, keep_token=name == AHEAD_TOKEN)
             for guest in bed.emulator.guests.by_place.values():
                 shutil.rmtree(guest.home("ada") / "app", ignore_errors=True)
             path = {"PATH": f"{options.against}:{bed.env['PATH']}"} if name == OTHER else {}
@@ -72,8 +73,9 @@ def ping(bed, options):
 def ping_far(bed, options):
     """The same with a round trip of 100 ms"""
     bed.world.round_trip = 0.1
-    times = race(bed, 30, [PLAIN, PROXY, NATIVE, AHEAD, AHEAD_KNOWN, KNOWN_AHEAD], PING, options)
-    compare(times, AHEAD, PLAIN, most=0.9)
+    times = race(bed, 30, [PLAIN, NATIVE, AHEAD, AHEAD_TOKEN, AHEAD_KNOWN, PROXY, KNOWN_AHEAD], PING, options)
+    for name in (AHEAD, AHEAD_TOKEN, AHEAD_KNOWN):
+        compare(times, name, PLAIN, most=0.9)
     compare(times, KNOWN_AHEAD, PROXY, most=1.0)
 
 
