@@ -65,7 +65,7 @@ def iapssh(tunnel, *init_flags):
 
 def end_connections(bed, forget=True, keep_token=False):
     """With `forget`, iapssh also loses its caches, its token and the logins that it remembers."""
-    bed.run("iapssh", "close")
+    bed.run(bed.programs / "iapssh", "close")
     for socket in bed.home.glob(".ansible/cp/*"):
         bed.run("ssh", "-S", socket, "-O", "exit", "vm", status=None)
     wait_until(lambda: not bed.processes(), 90)
