@@ -1,5 +1,7 @@
 #include "cli/route.hpp"
 
+#include <tuple>
+
 #include "cli/call.hpp"
 #include "cli/heartbeat.hpp"
 #include "cli/statements.hpp"
@@ -35,7 +37,6 @@ Commands commands_for(const Call& call, Purpose purpose) {
     require_host(openssh::host_of(call));
     std::optional<Heartbeat> heartbeat;
     if (call.tool == openssh::Tool::ssh && contains(call.operands.back(), "BECOME-SUCCESS-")) heartbeat.emplace();
-    // A direct host keeps its ProxyCommand, whatever that says.
     openssh::LongOptions flags = call.long_options;
     std::erase_if(flags, [](const auto& flag) { return flag.is_template() && !is_plugin_flag(flag.name); });
     const Surroundings surroundings = read_surroundings(flags);
@@ -45,6 +46,7 @@ Commands commands_for(const Call& call, Purpose purpose) {
         // A warning that is given once is for the host's own call to give.
         if (surroundings.settings.log_file.empty()) log::configure("off", "");
     }
+    // A direct host keeps its ProxyCommand, whatever that says.
     if (resolve::matches(surroundings.settings.direct, openssh::host_of(call))) return {openssh::command_for(call)};
 
     os::Runner runner;
@@ -52,7 +54,7 @@ Commands commands_for(const Call& call, Purpose purpose) {
     if (statements.has_templates() && openssh::control_operation(call)) {
         if (inventory.run) return {control_by_use(call, inventory.run->process)};
     } else if (statements.has_templates()) {
-        if (!inventory.run) gcloud::Flags{statements.templates};  // by hand they are mistakes
+        if (!inventory.run) std::ignore = gcloud::Flags(statements.templates);  // throws: by hand they are mistakes
         const auto entries = Services(statements.call.long_options, surroundings).resolver.entries_for(statements.word);
         if (entries.size() == 1 && entries[0].direct) return {openssh::command_for(call)};
         statements = render_templates(statements, entries);

@@ -112,7 +112,10 @@ void carry_with_gcloud(const gcloud::Program& gcloud, Stream& stream, Deadline& 
     for (;;) {
         local.advance();
         pipes.advance(local.input_ended() || stream.hung_up);
-        if (child.has_ended() && !pipes.has_more_output() && io.poll() == 0) break;
+        if (child.has_ended() && !pipes.has_more_output()) {
+            if (io.poll() == 0) break;
+            continue;
+        }
         if (stream.hung_up && !last_call) last_call = Steady::now() + (stream.committed ? time_to_close : Seconds(0));
         if (last_call && Steady::now() >= *last_call) return;
         if (stream.committed || Steady::now() - started > longest_start) slot.release();

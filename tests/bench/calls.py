@@ -27,11 +27,11 @@ def call(bed, options):
             end_connections(bed)
             bed.run("iapssh", "--persist=10m", "web-0", "true")
             argv = ["/usr/bin/python3", timer, str(100 * options.rounds), bed.connections()[0]["socket"]]
-            outputs = {"in a shell": bed.run(*argv).stdout,
-                       "in a run": bed.run(ANSIBLE["2.14"] / "ansible", "localhost", "-a", " ".join(map(str, argv))).stdout}
-            for where, output in outputs.items():
-                plain, ours = map(float, output.split()[-2:])
-                verdict(f"{build}{count} hosts, {where}: iapssh {ours:.2f} ms / ssh {plain:.2f} ms", ours / plain, most=1.4)
+            in_a_run = [ANSIBLE["2.14"] / "ansible", "localhost", "-a", " ".join(map(str, argv))]
+            for where, command in {"in a shell": argv, "in a run": in_a_run}.items():
+                plain, ours = map(float, bed.run(*command).stdout.split()[-2:])
+                verdict(f"{build}{count} hosts, {where}: iapssh {ours:.2f} ms / ssh {plain:.2f} ms", ours / plain,
+                        most=1.4)
 
 
 def cpu_seconds(process):

@@ -130,7 +130,8 @@ async def sign_key(request):
     users = world.profiles.get(principal_of(request), Profile()).users
     if not users:
         raise ApiError(404, "No POSIX account was found.")
-    [vm] = [vm for vm in world.vms if body["computeInstance"] == f"projects/{vm.project}/zones/{vm.zone}/instances/{vm.id}"]
+    [vm] = [vm for vm in world.vms
+            if body["computeInstance"] == f"projects/{vm.project}/zones/{vm.zone}/instances/{vm.id}"]
     world.counts["oslogin.sign"] += 1
     return web.json_response({"signedSshPublicKey": request.app["guests"].of(vm).sign(body["sshPublicKey"], users)})
 

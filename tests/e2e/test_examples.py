@@ -1,6 +1,8 @@
 """The folders under examples/, as they are shipped."""
 import time
 
+import pytest
+
 from cloud.bed import ACCOUNT
 from cloud.demo import greeted, stage_example
 
@@ -37,6 +39,7 @@ def test_mixed_hosts(bed):
     assert play(bed, folder) == ["web-1", "nas"] and bed.counts["tunnels"] == 1
 
 
+@pytest.mark.slow
 def test_from_wrapper_scripts(bed):
     folder = stage_example(bed, "from-wrapper-scripts")
     bed.enrol()
@@ -44,6 +47,7 @@ def test_from_wrapper_scripts(bed):
     assert play(bed, folder) == ALL
 
 
+@pytest.mark.slow
 def test_ci_job(bed):
     folder = stage_example(bed, "ci-job")
     bed.world.projects["shop-prod"]["enable-oslogin"] = "TRUE"

@@ -8,8 +8,9 @@ from helpers import B, planned, qualified
 
 pytestmark = pytest.mark.only("native")
 
-SWITCHES = {"init": ["--dry-run", "--plugin"], "doctor": ["--all", "--json", "--permissions"], "ls": ["--json", "--names"],
-            "status": ["--json"], "close": [], "ssh-config": [], "proxy": ["--ssh", "--dry-run"], "forward": []}
+SWITCHES = {"init": ["--dry-run", "--plugin"], "doctor": ["--all", "--json", "--permissions"],
+            "ls": ["--json", "--names"], "status": ["--json"], "close": [], "ssh-config": [],
+            "proxy": ["--ssh", "--dry-run"], "forward": [], "open": []}
 # Each with a value, and what that puts into a dry run.
 SETTINGS = {"tunnel": ("gcloud", "--tunnel=gcloud"), "reuse": ("no", "ControlPath=none"),
             "persist": ("1h30m", "ControlPersist=5400"), "wait": ("7", "--wait=7"),
@@ -18,7 +19,8 @@ SETTINGS = {"tunnel": ("gcloud", "--tunnel=gcloud"), "reuse": ("no", "ControlPat
 PASSED_ON = [f"--zone={B}", "--project=shop-prod", "--account=a@b.c", "--configuration=default",
              "--impersonate-service-account=s@b.c", "--access-token-file=/t", "--credential-file-override=/c",
              "--billing-project=bills", "--trace-token=t", "--iap-tunnel-url-override=wss://r",
-             "--iap-tunnel-insecure-disable-websocket-cert-check", "--ssh-key-file=/k", "--ssh-key-expiration=2030-01-01",
+             "--iap-tunnel-insecure-disable-websocket-cert-check", "--ssh-key-file=/k",
+             "--ssh-key-expiration=2030-01-01",
              "--strict-host-key-checking=yes", "--ssh-flag=-A", "--quiet", "--verbosity=debug", "--user-output-enabled",
              "--no-user-output-enabled", "--log-http", "--tunnel-through-iap", "--unknown=1"]
 REFUSED = ["--no-tunnel-through-iap", "--internal-ip", "--plain", "--command=x", "--container=x", "--flags-file=x"]
@@ -58,6 +60,13 @@ def test_the_plugins_flags_and_the_project_setting(bed, web):
     assert project("--host-var=project=told", "--run=1") == "told"
     assert project("--inventory-project=others") == "others"
     assert project("--inventory-project=others", IAPSSH_PROJECT="pinned") == "pinned"
+
+
+def test_opening_ahead_and_its_setting(bed, web):
+    call = json.dumps([f"--host-var=zone={B}", "--host-var=project=shop-prod", "web-1", "true"])
+    for setting, opened in (("no", 0), ("yes", 1)):
+        bed.run("iapssh", "open", "--calls", input=call, env={"IAPSSH_AHEAD": setting})
+        assert len(bed.connections()) == opened
 
 
 def test_gclouds_flags(bed, web):

@@ -85,7 +85,8 @@ def test_the_first_call_after_idle_minutes_sweeps_and_works(bed, web):
     for path in bed.state.rglob("*"):
         os.utime(path, (0, path.lstat().st_mtime - 601), follow_symlinks=False)
     assert bed.where("web-1") == web.place
-    assert [name.split("/")[0] for name in state_files(bed) if name.startswith(("c/", "locks/", "scratch/"))] == ["c"] * 2
+    left = [name.split("/")[0] for name in state_files(bed) if name.startswith(("c/", "locks/", "scratch/"))]
+    assert left == ["c"] * 2
     assert keep.read_text() == "mine" and bed.key.exists()
 
 

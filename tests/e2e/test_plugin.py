@@ -56,7 +56,8 @@ def test_modules(bed, web, version):
 
 
 def test_one_inventory_read_and_one_vault_prompt(bed, twins, version):
-    bed.script("closed/hosts", f"echo >> {bed.root}/reads; " + """echo '{"all": ["web-1"], "_meta": {"hostvars": {}}}'""")
+    bed.script("closed/hosts",
+               f"echo >> {bed.root}/reads; " + """echo '{"all": ["web-1"], "_meta": {"hostvars": {}}}'""")
     bed.write("closed/group_vars/all/a.yml", f"project: shop-prod\nzone: {B}")
     encrypt(bed, "closed/group_vars/all/vault.yml", "project: shop-stage")
     assert landed(bed, "-i", "closed/hosts", "--ask-vault-pass", input="open sesame\n", version=version) == [
@@ -95,7 +96,11 @@ def test_gclouds_default_project_is_named_once(bed, twins, version):
 
 def test_a_host_without_a_project_stays_with_the_inventorys(bed, twins, version):
     bed.world.add_vm("shop-stage", C, "db-1")
-    bed.write("hosts", f"web-1\ndb-1 selfLink=projects/shop-stage/zones/{C}/instances/db-1\nodd ansible_host=10.0.0.2")
+    bed.write("hosts", f"""
+        web-1 network_selfLink=projects/shop-prod/global/networks/default
+        db-1 selfLink=projects/shop-stage/zones/{C}/instances/db-1
+        odd ansible_host=10.0.0.2
+        """)
     assert landed(bed, pattern="web-1", version=version) == [twins[1].place]
     assert "may belong to some other network" in unreachable(bed, pattern="odd", version=version)
 

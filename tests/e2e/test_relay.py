@@ -90,6 +90,7 @@ def test_a_relay_that_does_not_acknowledge_stalls_the_writer(bed, web):
         done.result()
 
 
+@pytest.mark.slow
 def test_a_dead_link_is_noticed_and_replaced(bed, web):
     proxy = open_echo(bed, web)
     echo(proxy, b"before")

@@ -58,7 +58,8 @@ def test_a_gcloud_proxy_command_is_followed(bed, stage, version):
 
 def test_a_proxy_command_in_ssh_config_is_followed(bed, stage, version):
     bed.write(bed.home / ".ssh/config", "Include conf.d/*\n")
-    bed.write(bed.home / ".ssh/conf.d/iap", f"Host front\n  HostName web-1\nHost web-* front\n  ProxyCommand {TUNNEL}\n")
+    bed.write(bed.home / ".ssh/conf.d/iap",
+              f"Host front\n  HostName web-1\nHost web-* front\n  ProxyCommand {TUNNEL}\n")
     assert landed(bed, version=version) == [stage.place] and bed.where("front") == stage.place
     assert "given as both" in refusal(bed, "--project=shop-prod", "web-1", "true")
 

@@ -80,6 +80,7 @@ def test_the_playbook_step_comes_after_every_grant_and_rule(bed):
     assert len(resources) == 7 and resources <= before
 
 
+@pytest.mark.slow
 def test_the_playbook_step_sits_out_a_slow_grant(bed):
     bed.enrol()
     bed.world.vms[0].refusals = [4033] * 8  # longer than the default wait

@@ -64,18 +64,25 @@ def run_id() -> int:
     return parent.pid if parent and parent.pid else os.getpid()
 
 
+def project_of(variables: Mapping[str, Any]) -> str:
+    """The strongest statement of a host's project, if it has one. A link to a network or a disk is none."""
+    for name in sorted(filter(PROJECT.fullmatch, variables), key=lambda name: (name == "project", name[-1] != "k")):
+        value = str(variables[name] or "")
+        if value and (not name.endswith("selfLink") or "/instances/" in value):
+            return value.split("/zones/")[0]
+    return ""
+
+
 def projects_of(hostvars: Any) -> list[str]:
     """The projects that the inventory names. Workers are forks, so they share them through the run's folder."""
     path = os.path.join(constants.DEFAULT_LOCAL_TMP, "iapssh-projects")
     if not os.path.exists(path):
         found = set()
         for host in hostvars:
-            variables = hostvars[host]
-            names = sorted(filter(PROJECT.fullmatch, variables), key=lambda name: (name == "project", name[-1] != "k"))
             with contextlib.suppress(Exception):
-                found.update(str(variables[name]).split("/zones/")[0] for name in names[:1])
+                found.add(project_of(hostvars[host]))
         with open(f"{path}.{os.getpid()}", "w") as file:
-            json.dump(sorted(found), file)
+            json.dump(sorted(found - {""}), file)
         os.replace(file.name, path)
     with open(path) as file:
         return list(json.load(file))
@@ -145,7 +152,7 @@ class Connection(ssh.Connection):  # type: ignore[misc]
             self._flags = [f"--run={run_id()}"] + [
                 f"--host-var={name}={json.dumps(value, default=str) if isinstance(value, list) else value}"
                 for name, value in values.items() if value is not None]
-            if not any(map(PROJECT.fullmatch, values)):
+            if not project_of(values):
                 projects = projects_of(self._variables.get("hostvars", {}))
                 self._flags += [f"--inventory-project={project}" for project in projects]
         return self._flags
@@ -195,11 +202,12 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         self.set_options(task_keys=self._task_keys, var_options=variables)
         connection = self._render(variables.get("ansible_connection", self._task_keys.get("connection")))
         # For these two, building the command has effects of its own.
-        secret = self.get_option("password") or variables.get("ansible_private_key") or variables.get("ansible_ssh_private_key")
-        if connection != "iapssh" or secret or os.path.basename(self.get_option("ssh_executable")) != "iapssh":
+        secret = self.get_option("password") or any(variables.get(f"ansible_{s}private_key") for s in ("", "ssh_"))
+        executable = self.get_option("ssh_executable")
+        if connection != "iapssh" or secret or os.path.basename(executable) != "iapssh":
             return []
         self.host = self.get_option("host")
-        return [to_text(word) for word in self._build_command(self.get_option("ssh_executable"), "ssh", self.host, "true")[1:]]
+        return [to_text(word) for word in self._build_command(executable, "ssh", self.host, "true")[1:]]
 
     def _serve_rsync(self) -> None:
         """synchronize runs the first ssh on PATH. For this task's process and host alone, that becomes iapssh."""
@@ -212,6 +220,7 @@ class Connection(ssh.Connection):  # type: ignore[misc]
             os.symlink(os.path.abspath(executable), os.path.join(folder, "ssh"))
         if not os.environ.get("PATH", "").startswith(folder):
             os.environ["PATH"] = os.pathsep.join([folder, os.environ.get("PATH", os.defpath)])
-        arguments = [word for option in SSH_ARGS for word in shlex.split(self.get_option(option) or "") if word != "None"]
+        words = [word for option in SSH_ARGS for word in shlex.split(self.get_option(option) or "")]
+        arguments = [word for word in words if word != "None"]
         host = self.get_option("host") or self._play_context.remote_addr
         os.environ["IAPSSH_INTERNAL_HOST"] = "\x1f".join([host, *self._told(), *arguments])
