@@ -13,8 +13,9 @@ namespace {
 bool may_name_a_project(std::string_view name) {
     if (name == "project_id") return true;
     if (name == "ansible_gcloud_project" ||
-        !(name.ends_with("project") || name.ends_with("project_id") || name.ends_with("project_name")))
+        !(name.ends_with("project") || name.ends_with("project_id") || name.ends_with("project_name"))) {
         return false;
+    }
     return contains(name, "gcp") || contains(name, "gce") || contains(name, "gcloud") || contains(name, "google");
 }
 
@@ -45,8 +46,9 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
                   .connection = renderer.first_of({"ansible_connection"}),
                   .pipelining = renderer.first_of({"ansible_ssh_pipelining", "ansible_pipelining"})};
     const auto add_flag = [&](const char* flag, std::initializer_list<std::string_view> names) {
-        if (auto variable = renderer.first_of(names); !variable.name.empty())
+        if (auto variable = renderer.first_of(names); !variable.name.empty()) {
             host.gcloud_flags.emplace_back(flag, variable);
+        }
     };
     add_flag("gcloud-executable", {"ansible_gcloud_executable"});
     add_flag("configuration", {"ansible_gcloud_configuration"});
@@ -55,8 +57,9 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
     add_flag("known-hosts-file",
              {"ansible_ssh_known_hosts_file", "ansible_gcloud_known_hosts_file", "ansible_known_hosts_file"});
     for (const char* executable : {"ansible_ssh_executable", "ansible_scp_executable", "ansible_sftp_executable"}) {
-        if (auto variable = renderer.first_of({executable}); !variable.name.empty())
+        if (auto variable = renderer.first_of({executable}); !variable.name.empty()) {
             host.executables.push_back(variable);
+        }
     }
     for (const auto& [variable, otherwise] : defaults) {
         const json::Value& own = json::at(variables, variable);
@@ -98,8 +101,9 @@ HostVars parse_host(const std::string& name, const Words& assignments) {
     boost::json::object variables;
     for (const auto& assignment : assignments) {
         const auto equals = assignment.find('=');
-        if (equals == std::string::npos)
+        if (equals == std::string::npos) {
             throw Error("'" + assignment + "' is not NAME=VALUE", "Correct it", Fault::usage);
+        }
         const std::string variable = assignment.substr(0, equals);
         const std::string value = assignment.substr(equals + 1);
         variables[variable] =

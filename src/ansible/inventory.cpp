@@ -66,8 +66,9 @@ Words playbook_folders(const Inventory& inventory) {
         const std::string folder = os::parent_folder(os::absolute_path(playbook, run.folder));
         if (!has_word(folders, folder)) folders.push_back(folder);
     }
-    if (folders.empty())
+    if (folders.empty()) {
         folders.push_back(run.command_line.playbook_dirs.empty() ? "" : run.command_line.playbook_dirs.back());
+    }
     return folders;
 }
 

@@ -36,8 +36,9 @@ void refuse_transfers(const Words& words, const std::optional<Call>& call) {
     if (copy && !named_host) throw wrong_name("scp");
     if (!words.back().starts_with('[') || !words.back().ends_with(']') || (call && call->operands.size() != 1)) return;
     const bool batch = call && std::count(call->options.begin(), call->options.end(), openssh::Option{'b', "-"}) > 0;
-    if (batch || (call && openssh::find_option(call->long_options, "run") != nullptr) || ansible::find_calling_run())
+    if (batch || (call && openssh::find_option(call->long_options, "run") != nullptr) || ansible::find_calling_run()) {
         throw wrong_name("sftp");
+    }
 }
 
 }  // namespace

@@ -120,8 +120,9 @@ Check check_inventory(const ansible::Inventory& inventory, const Words& direct, 
     try {
         const ansible::Listing listing = ansible::read_inventory(inventory, runner);
         const auto count = listing.hosts.size();
-        if (count == 0)
+        if (count == 0) {
             throw Error(first_set({listing.problem, "there are no hosts"}), "See what 'ansible-inventory --list' says");
+        }
         Check check{"inventory", listing.problem.empty() ? Status::ok : Status::warn,
                     sformat("{} host{} in {}", count, count == 1 ? "" : "s", join(sources, ", "))};
         if (!listing.problem.empty()) check.detail += "; " + listing.problem;

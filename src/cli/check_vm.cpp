@@ -83,8 +83,9 @@ private:
     void check_permissions() {
         login::MissingPermissions missing;
         std::set<login::Need> needs;
-        if (vm_.from.name == resolve::from_list || vm_.from.zone == resolve::from_list)
+        if (vm_.from.name == resolve::from_list || vm_.from.zone == resolve::from_list) {
             needs.insert(login::Need::lookup);
+        }
         // gcloud stops when it may not read them; native mode then trusts the first key it sees.
         if (services_.backend.needs_gcloud()) needs.insert(login::Need::guest_attributes);
         try {

@@ -58,8 +58,9 @@ HostReport start_report(const std::string& name, const std::function<HostReport(
     try {
         HostReport report = resolve();
         report.host.name = name;
-        if (report.host.direct)
+        if (report.host.direct) {
             report.checks = {{"vm", Status::skip, "a direct host: iapssh hands it to plain OpenSSH"}};
+        }
         return report;
     } catch (const Error& error) {
         return {{.name = name}, nullptr, {failed("inventory", error)}};
@@ -99,8 +100,9 @@ void check_hosts(std::vector<HostReport>& reports) {
     };
     show();
     for_each_in_parallel(reports.size(), [&](std::size_t index) {
-        if (reports[index].checks.empty())
+        if (reports[index].checks.empty()) {
             reports[index].checks = check_vm(*reports[index].services, reports[index].host);
+        }
         const std::lock_guard lock(mutex);
         ++done;
         show();

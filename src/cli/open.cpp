@@ -124,16 +124,18 @@ int run_open(const Arguments& arguments) {
     }
     if (arguments.has("calls")) return open_calls();
     Services services(arguments.flags);
-    if (!services.settings.reuse)
+    if (!services.settings.reuse) {
         throw Error("with reuse = no, no call would use them", "Set reuse = yes", Fault::usage);
+    }
     std::vector<std::function<void()>> jobs;
     for (const auto& host : hosts_to_open(services, arguments.operands)) {
         jobs.emplace_back([&services, host] { open_host(services.for_host(host), host); });
     }
     std::optional<std::size_t> shown;
     const Tally tally = run_jobs(jobs, [&](const Tally& now) {
-        if (std::exchange(shown, now.ended) != now.ended)
+        if (std::exchange(shown, now.ended) != now.ended) {
             show_progress(sformat("Opening: {} of {} done", now.ended, jobs.size()));
+        }
         return true;
     });
     show_progress("");

@@ -36,8 +36,9 @@ std::optional<ansible::Run> told_run(const LongOptions& flags) {
     ansible::Run run = ansible::named_run(static_cast<int>(*id));
     // rsync runs in another folder than Ansible.
     const auto variables = os::parse_environment(values_of(flags, "host-var"));
-    if (variables.contains("ansible_config_file"))
+    if (variables.contains("ansible_config_file")) {
         run.environment["ANSIBLE_CONFIG"] = variables.at("ansible_config_file");
+    }
     return run;
 }
 

@@ -34,8 +34,9 @@ Statements statements_of(openssh::Call call, os::Runner& runner) {
     Statements statements{call, openssh::host_of(call), {}, {}};
     statements.call.long_options.clear();
     call.options = call.options + openssh::configured_proxy(call, "gcloud", runner);
-    if (const auto name = openssh::first_value(call, "hostname"))
+    if (const auto name = openssh::first_value(call, "hostname")) {
         statements.word = replace_all(*name, "%h", statements.word);
+    }
     for (const auto& flag : gcloud::flags_of_proxy_command(call, os::environment())) follow(statements, flag);
     for (const auto& flag : call.long_options) follow(statements, flag);
     return statements;

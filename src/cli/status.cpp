@@ -13,8 +13,9 @@ int run_status(const Arguments& arguments) {
     // A master whose record cannot be read is listed all the same.
     const session::Master unknown{"?", {"?", "?", "?"}, {.user = "?", .port = 0}, "?", "?", now};
     std::vector<std::pair<session::Master, std::string>> open;
-    for (const auto& socket : session::open_sockets())
+    for (const auto& socket : session::open_sockets()) {
         open.emplace_back(socket.master().value_or(unknown), socket.path());
+    }
     std::sort(open.begin(), open.end(), [](auto& a, auto& b) { return a.first.vm.label() < b.first.vm.label(); });
 
     std::vector<Words> rows = {{"VM", "ZONE", "PROJECT", "USER", "PORT", "ACCOUNT", "TUNNEL", "AGE"}};

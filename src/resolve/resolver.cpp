@@ -246,8 +246,9 @@ std::vector<Host> Resolver::hosts(const Words& patterns, bool fresh, Deadline& d
         if (!rules_.project_flag.empty()) set_project(host, rules_.project_flag, "--project");
         if (rules_.project_flag.empty()) choose_project(host, true, catalog_, rules_, deadline);
         const Catalog::Listed listed = catalog_.listed(host.vm.project, "", true, deadline);
-        if (!listed.unreachable.empty())
+        if (!listed.unreachable.empty()) {
             log::warn("this lacks the VMs of " + listed.unreachable + ", which Google cannot reach");
+        }
         for (const auto& vm : listed.vms) {
             host.name = vm.name;
             set_vm(host, {.zone = vm.zone, .name = vm.name}, from_list);

@@ -77,8 +77,9 @@ os::Command session_command(const Call& call, const gce::Vm& vm, const Login& lo
                            keyword("ControlPersist", "no"), no_connect_timeout()};
     // gcloud's extra options are ssh's, and not all of them scp's or sftp's.
     Login fitted = login;
-    if (call.tool != openssh::Tool::ssh)
+    if (call.tool != openssh::Tool::ssh) {
         std::erase_if(fitted.options, [](auto& option) { return option.letter != 'o'; });
+    }
     return openssh::command_for({call.tool,
                                  route + login_options(fitted, proxy) + openssh::session_options(call) + keep_alive(),
                                  openssh::operands_for(call, vm.name)});

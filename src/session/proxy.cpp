@@ -50,8 +50,9 @@ void carry_stream(Backend& backend, tunnel::Stream& stream, Deadline& deadline) 
     const auto attempt = [&] {
         if (stream.hung_up || os::has_hung_up(stream.output)) return;
         os::Lock pace;
-        if (stream.ssh)
+        if (stream.ssh) {
             pace = os::lock(digest({stream.vm.path(), std::to_string(stream.port)}), deadline, most_openings);
+        }
         stream.on_settled = [&] {
             os::note_answer(deadline);
             pace.release();

@@ -100,8 +100,9 @@ Error failure_of(const SshResult& result, const login::Login& login, const std::
     const auto& [run, report] = result;
     for (const auto& line : split_list(run.err, "\n")) log::debug("ssh: " + line);
     // No command has run yet, so a tunnel that was lost may be opened again.
-    if (report.failure)
+    if (report.failure) {
         return Error(*report.failure).as(report.stage == Stage::none ? report.failure->fault : Fault::network);
+    }
     if (report.prompted) {
         return {"the login needs a passphrase or a second factor, and a shared connection cannot ask",
                 "Load the key with 'ssh-add', or set reuse = no", Fault::needs_prompt};

@@ -42,8 +42,9 @@ bool Router::shares(const Call& call) const {
 
 os::Command Router::command_for(const Call& call, const gce::Vm& vm, const std::optional<login::Login>& login,
                                 const std::string& socket) {
-    if (login)
+    if (login) {
         return session_command(call, vm, *login, backend_.proxy_command(vm, login->port, deadline_.wait()), socket);
+    }
     if (call.tool == openssh::Tool::sftp) return sftp_with_gcloud(call, vm);
 
     openssh::Options options = {keyword("ControlMaster", "no"), keyword("ControlPath", "none")};
