@@ -48,7 +48,6 @@ def test_play_variables_facts_added_hosts_delegation_and_reset(bed, twins, versi
     assert "WARNING" not in result.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.only("gcloud", "native")
 def test_modules(bed, web, version):
     run_modules(bed, [web], version)

@@ -100,82 +100,83 @@ def claim(play: str, hosts: list[str]) -> list[str]:
 
 
 class Connection(ssh.Connection):  # type: ignore[misc]
-    _variables: Mapping[str, Any] = {}
-    _flags: list[str] = []
-    _task_keys: Mapping[str, Any] = {}
-    _looked_ahead = False
+    # Two underscores keep our members apart from the parent's, which has a _flags of its own.
+    __variables: Mapping[str, Any] = {}
+    __flags: list[str] = []
+    __task_keys: Mapping[str, Any] = {}
+    __looked_ahead = False
 
     # Each task ends in update_vars. reset_connection does not, and comes by one of the other two.
 
     def _resolve_option_variables(self, variables: Mapping[str, Any], templar: Any) -> Any:
-        self._take(variables)
+        self.__take(variables)
         return super()._resolve_option_variables(variables, templar)
 
     def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
-        self._task_keys = task_keys or {}
+        self.__task_keys = task_keys or {}
         if var_options and "hostvars" in var_options:  # all variables, unrendered, as 2.14 passes them
-            self._take(var_options)
+            self.__take(var_options)
             names = constants.config.get_plugin_vars("connection", self._load_name)
-            var_options = {name: self._render(var_options[name]) for name in names if name in var_options}
+            var_options = {name: self.__render(var_options[name]) for name in names if name in var_options}
         super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
 
     def update_vars(self, variables: dict[str, Any]) -> None:
-        delegated = variables.get("ansible_delegated_vars", {}).get(self._task_keys.get("delegate_to"))
-        self._take({"hostvars": variables.get("hostvars", {}), **(delegated or variables)})
-        self._serve_rsync()
+        delegated = variables.get("ansible_delegated_vars", {}).get(self.__task_keys.get("delegate_to"))
+        self.__take({"hostvars": variables.get("hostvars", {}), **(delegated or variables)})
+        self.__serve_rsync()
         super().update_vars(variables)
 
     def get_option(self, option: str, hostvars: Any = None) -> Any:
         value = super().get_option(option, hostvars)
         # Ansible renders variables, but not ansible.cfg or its command line.
-        if option.endswith("_args") and "{{" in str(value) and f"ansible_{option}" not in self._variables:
-            return self._render(getattr(template, "trust_as_template", str)(value))
+        if option.endswith("_args") and "{{" in str(value) and f"ansible_{option}" not in self.__variables:
+            return self.__render(getattr(template, "trust_as_template", str)(value))
         return value
 
-    def _take(self, variables: Mapping[str, Any]) -> None:
-        self._variables, self._flags = variables, []
+    def __take(self, variables: Mapping[str, Any]) -> None:
+        self.__variables, self.__flags = variables, []
 
-    def _render(self, value: Any) -> Any:
+    def __render(self, value: Any) -> Any:
         """What cannot be rendered stays a template, which iapssh refuses if it needs it."""
         if isinstance(value, str) and "{" not in value:
             return value
         loader = DataLoader()
-        loader.set_basedir(str(self._variables.get("playbook_dir", ".")))
+        loader.set_basedir(str(self.__variables.get("playbook_dir", ".")))
         try:
-            return template.Templar(loader=loader, variables=dict(self._variables)).template(value)
+            return template.Templar(loader=loader, variables=dict(self.__variables)).template(value)
         except Exception:
             return value
 
-    def _told(self) -> list[str]:
-        if not self._flags:
-            values = {name: self._render(self._variables[name]) for name in filter(TOLD.fullmatch, self._variables)}
-            self._flags = [f"--run={run_id()}"] + [
+    def __told(self) -> list[str]:
+        if not self.__flags:
+            values = {name: self.__render(self.__variables[name]) for name in filter(TOLD.fullmatch, self.__variables)}
+            self.__flags = [f"--run={run_id()}"] + [
                 f"--host-var={name}={json.dumps(value, default=str) if isinstance(value, list) else value}"
                 for name, value in values.items() if value is not None]
             if not project_of(values):
-                projects = projects_of(self._variables.get("hostvars", {}))
-                self._flags += [f"--inventory-project={project}" for project in projects]
-        return self._flags
+                projects = projects_of(self.__variables.get("hostvars", {}))
+                self.__flags += [f"--inventory-project={project}" for project in projects]
+        return self.__flags
 
     def _build_command(self, binary: str, subsystem: str, *other_args: bytes | str) -> list[bytes]:
         command: list[bytes] = super()._build_command(binary, subsystem, *other_args)
         if os.path.basename(binary) == "iap" + subsystem:
             at = command.index(to_bytes(binary)) + 1  # sshpass may come first
-            command[at:at] = map(to_bytes, self._told())
+            command[at:at] = map(to_bytes, self.__told())
         return command
 
     def _bare_run(self, *args: Any, **kwargs: Any) -> tuple[int, bytes, bytes]:
-        if not self._looked_ahead and self.get_option("ahead"):
-            self._looked_ahead = True
+        if not self.__looked_ahead and self.get_option("ahead"):
+            self.__looked_ahead = True
             # It rests on Ansible's internals, and each host's own call does all that it leaves undone.
             with contextlib.suppress(Exception):
-                self._open_ahead()
+                self.__open_ahead()
         status, stdout, stderr = super()._bare_run(*args, **kwargs)
         for warning in WARNING.findall(stderr):
             Display().warning("iapssh: " + to_text(warning))
         return status, stdout, WARNING.sub(b"", stderr)
 
-    def _open_ahead(self) -> None:
+    def __open_ahead(self) -> None:
         """Hands iapssh the calls that this task will make to the other hosts of the batch."""
         executable = self.get_option("ssh_executable")
         worker: Any = multiprocessing.current_process()
@@ -183,24 +184,24 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         # A task that is delegated may be the one that makes the batch's VMs.
         if os.path.basename(executable) != "iapssh" or task.delegate_to:
             return
-        play, batch = task._parent._play, self._variables["ansible_play_batch"]
+        play, batch = task._parent._play, self.__variables["ansible_play_batch"]
         with tempfile.TemporaryFile("w+") as calls:
             for name in claim(play._uuid, batch):
                 if name == worker._host.name:
                     continue
                 with contextlib.suppress(Exception):
                     variables = manager.get_vars(play=play, host=manager._inventory.get_host(name), task=task,
-                                                 _hosts=batch, _hosts_all=self._variables["ansible_play_hosts_all"])
-                    if call := copy.copy(self)._call_for(variables):
+                                                 _hosts=batch, _hosts_all=self.__variables["ansible_play_hosts_all"])
+                    if call := copy.copy(self).__call_for(variables):
                         print(json.dumps(call), file=calls)
             if calls.tell():
                 calls.seek(0)
                 subprocess.Popen([executable, "open", "--calls"], stdin=calls, stdout=subprocess.DEVNULL,
                                  stderr=subprocess.DEVNULL, start_new_session=True)
 
-    def _call_for(self, variables: Mapping[str, Any]) -> list[str]:
-        self.set_options(task_keys=self._task_keys, var_options=variables)
-        connection = self._render(variables.get("ansible_connection", self._task_keys.get("connection")))
+    def __call_for(self, variables: Mapping[str, Any]) -> list[str]:
+        self.set_options(task_keys=self.__task_keys, var_options=variables)
+        connection = self.__render(variables.get("ansible_connection", self.__task_keys.get("connection")))
         # For these two, building the command has effects of its own.
         secret = self.get_option("password") or any(variables.get(f"ansible_{s}private_key") for s in ("", "ssh_"))
         executable = self.get_option("ssh_executable")
@@ -209,7 +210,7 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         self.host = self.get_option("host")
         return [to_text(word) for word in self._build_command(executable, "ssh", self.host, "true")[1:]]
 
-    def _serve_rsync(self) -> None:
+    def __serve_rsync(self) -> None:
         """synchronize runs the first ssh on PATH. For this task's process and host alone, that becomes iapssh."""
         executable = shutil.which(self.get_option("ssh_executable"))
         if not executable or os.path.basename(executable) != "iapssh":
@@ -223,4 +224,4 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         words = [word for option in SSH_ARGS for word in shlex.split(self.get_option(option) or "")]
         arguments = [word for word in words if word != "None"]
         host = self.get_option("host") or self._play_context.remote_addr
-        os.environ["IAPSSH_INTERNAL_HOST"] = "\x1f".join([host, *self._told(), *arguments])
+        os.environ["IAPSSH_INTERNAL_HOST"] = "\x1f".join([host, *self.__told(), *arguments])
