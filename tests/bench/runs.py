@@ -37,7 +37,9 @@ def race(bed, count, names, argv, options):
                 shutil.rmtree(guest.home("ada") / "app", ignore_errors=True)
             path = {"PATH": f"{options.against}:{bed.env['PATH']}"} if name == OTHER else {}
             times[name].append(timed(bed, *argv, env=path))
-            notes[name] = f"{len(bed.gcloud_starts())} gcloud commands"
+            starts = len(bed.gcloud_starts())
+            assert "known" not in name or starts <= count, f"{name}: the hosts were not known"
+            notes[name] = f"{starts} gcloud commands"
             if name in (KNOWN, NATIVE):
                 notes[name] += ", " + memory_of(bed)
     for name, seconds in times.items():
@@ -73,7 +75,7 @@ def ping(bed, options):
 def ping_far(bed, options):
     """The same with a round trip of 100 ms"""
     bed.world.round_trip = 0.1
-    times = race(bed, 30, [PLAIN, NATIVE, AHEAD, AHEAD_TOKEN, AHEAD_KNOWN, PROXY, KNOWN_AHEAD], PING, options)
+    times = race(bed, 30, [PLAIN, PROXY, NATIVE, AHEAD, AHEAD_TOKEN, AHEAD_KNOWN, KNOWN_AHEAD], PING, options)
     for name in (AHEAD, AHEAD_TOKEN, AHEAD_KNOWN):
         compare(times, name, PLAIN, most=0.9)
     compare(times, KNOWN_AHEAD, PROXY, most=1.0)
