@@ -1,7 +1,7 @@
 include(GNUInstallDirs)
 
 install(TARGETS iapssh)
-install(FILES ${PROJECT_SOURCE_DIR}/src/ansible/plugins/iapssh.py
+install(FILES ${PROJECT_BINARY_DIR}/src/generated/iapssh.py
     DESTINATION ${CMAKE_INSTALL_DATADIR}/ansible/plugins/connection)
 install(FILES completions/iapssh.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME iapssh)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -24,6 +24,7 @@ add_module(resolve)
 add_module(login)
 add_module(tunnel)
 add_module(session)
+add_module(doctor)
 add_module(cli Boost::json Boost::program_options)
 
 # fmt and spdlog are header-only, but compiled in one file each (base/format.cpp, base/log.cpp), so only their
@@ -40,10 +41,21 @@ set_source_files_properties(base/format.cpp base/log.cpp os/subprocess.cpp net/t
 # g++ 12 reports overflows that cannot happen in Boost.Process's vector of descriptors, once it has inlined it.
 set_source_files_properties(os/subprocess.cpp PROPERTIES COMPILE_OPTIONS -fno-inline)
 
-# The executable carries Ansible's plugins as text.
-foreach(plugin iapssh.py iapssh_open_vars.py)
-    file(READ ansible/plugins/${plugin} PYTHON_SOURCE)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ansible/plugins/${plugin})
-    file(CONFIGURE OUTPUT generated/${plugin}.inc CONTENT "R\"python(@PYTHON_SOURCE@)python\"" @ONLY)
+# A project gets the connection plugin as one file, which is these parts in order, without their imports of each other.
+set(plugin "# Written by 'iapssh init --plugin', which replaces this file. Do not edit it.\n")
+string(APPEND plugin "# Version ${PROJECT_VERSION}\nfrom __future__ import annotations\n")
+foreach(part run variables ahead rsync mitogen connection)
+    file(READ ansible/plugins/iapssh_${part}.py text)
+    string(REGEX REPLACE "from (__future__|iapssh_[a-z]+) import [^\n]*\n" "" text "${text}")
+    string(REPLACE "\@PROJECT_VERSION\@" ${PROJECT_VERSION} text "${text}")
+    string(APPEND plugin "\n${text}")
 endforeach()
+file(READ ansible/plugins/iapssh_open_vars.py open_vars)
+file(GLOB python_sources ansible/plugins/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${python_sources})
+file(CONFIGURE OUTPUT generated/iapssh.py CONTENT "@plugin@" @ONLY)
+
+# The executable carries Ansible's plugins as text.
+file(CONFIGURE OUTPUT generated/iapssh.py.inc CONTENT "R\"python(@plugin@)python\"" @ONLY)
+file(CONFIGURE OUTPUT generated/iapssh_open_vars.py.inc CONTENT "R\"python(@open_vars@)python\"" @ONLY)
 target_include_directories(iapssh_ansible PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,5 +1,7 @@
 #include "iapssh/ansible/config.hpp"
 
+#include <algorithm>
+
 #include "iapssh/base/error.hpp"
 #include "iapssh/os/files.hpp"
 
@@ -34,6 +36,12 @@ std::optional<Words> Config::get_paths(const std::string& variable, std::string_
                                         from_file ? os::parent_folder(path) : folder, environment));
     }
     return paths;
+}
+
+bool Config::sets_iapssh_up() const {
+    return std::any_of(ini.sections.begin(), ini.sections.end(), [](auto& one) { return one.name == "iapssh"; }) ||
+           after_last(get("", "ssh_connection", "ssh_executable").value_or(""), '/') == "iapssh" ||
+           get("", "defaults", "transport") == "iapssh";
 }
 
 Words Config::default_inventory() const {
@@ -71,6 +79,24 @@ Config load_config(const std::string& folder, const os::Environment& environment
         break;
     }
     return config;
+}
+
+Config load_project_config(const std::string& folder, os::Environment environment) {
+    Config here = load_config(folder, environment, true);
+    if (!value_of(environment, "ANSIBLE_CONFIG").empty() || os::exists(folder + "/ansible.cfg")) return here;
+    // Its relative paths were typed here.
+    if (const auto sources = here.get_paths("ANSIBLE_INVENTORY", "", "", ",")) {
+        environment["ANSIBLE_INVENTORY"] = join(*sources, ",");
+    }
+    for (std::string above = folder; above != "/";) {
+        above = os::parent_folder(above);
+        const std::string path = os::absolute_path("ansible.cfg", above);
+        const auto info = os::file_info(path);
+        if (!info || !info->mine || !contains(os::read_file(path).value_or(""), "iapssh")) continue;
+        Config found = load_config(above, environment, true);
+        if (found.path == path && found.sets_iapssh_up()) return found;
+    }
+    return here;
 }
 
 }  // namespace iapssh::ansible

@@ -34,8 +34,8 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
     Renderer renderer(name, variables);
     HostVars host{.name = name,
                   .ansible_host = renderer.first_of({"ansible_ssh_host", "ansible_host"}),
-                  .zone = renderer.first_of({"ansible_gcloud_zone", "zone"}),
-                  .project = renderer.first_of({"ansible_gcloud_project", "project"}),
+                  .zone = renderer.first_seen({"ansible_gcloud_zone", "zone"}),
+                  .project = renderer.first_seen({"ansible_gcloud_project", "project"}),
                   .direct = renderer.first_of({"iapssh_direct"}),
                   .user = renderer.first_of({"ansible_ssh_user", "ansible_user"}),
                   .port = renderer.first_of({"ansible_ssh_port", "ansible_port"}),

@@ -155,7 +155,6 @@ Listing read_inventory(const Inventory& inventory, os::Runner& runner) {
                                  .environment = config.environment};
     Listing listing;
     for (const auto& source : inventory.sources) listing.problem = first_set({listing.problem, source_problem(source)});
-    listing.whole = listing.problem.empty();
     for (const auto& folder : playbook_folders(inventory)) {
         log::info("reading the inventory " + join(inventory.sources, ", "));
         os::Command command = listing_command(inventory, folder);
@@ -163,7 +162,6 @@ Listing read_inventory(const Inventory& inventory, os::Runner& runner) {
         std::string closed;
         if (result.status != 0) {
             log::info("reading it again without the vault files that cannot be opened");
-            listing.whole = false;
             closed = skip_closed_vaults(command, config, scratch.folder());
             result = runner.run(command, options);
         }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "iapssh/ansible/inventory.hpp"
 #include "iapssh/os/files.hpp"
@@ -7,14 +8,28 @@
 namespace iapssh::ansible {
 namespace {
 
-constexpr int max_folder_depth = 16;
+// Each folder is entered once, however many links lead to it.
+class Walk {
+public:
+    explicit Walk(std::function<void(const std::string&)> visit) : visit_(std::move(visit)) {}
 
-void walk(const std::string& path, const std::function<void(const std::string&)>& visit, int depth = 0) {
-    visit(path);
-    if (depth == max_folder_depth || path.ends_with("/host_vars") || !os::is_folder(path)) return;
-    for (const auto& name : os::list_folder(path)) {
-        if (!name.starts_with('.')) walk(path + "/" + name, visit, depth + 1);
+    void operator()(const std::string& path) {
+        visit_(path);
+        const auto info = os::file_info(path);
+        if (!info || !info->folder || path.ends_with("/host_vars") || !entered_.insert(info->identity).second) return;
+        for (const auto& name : os::list_folder(path)) {
+            if (!name.starts_with('.')) (*this)(path + "/" + name);
+        }
     }
+
+private:
+    std::function<void(const std::string&)> visit_;
+    std::set<std::string> entered_;
+};
+
+// A folder's own times change with every file that is made in it, even a hidden one.
+std::string stamp_line(const std::string& path) {
+    return path + " " + (os::is_folder(path) && !path.ends_with("/host_vars") ? "" : os::file_identity(path)) + "\n";
 }
 
 // The folders in which Ansible looks for group_vars and host_vars.
@@ -25,18 +40,20 @@ Words vars_folders(const Inventory& inventory) {
         if (source.starts_with('/')) append_new(folders, {folder});
     }
     const Config& config = inventory.config;
+    append_new(folders, config.get_paths("ANSIBLE_PLAYBOOK_DIR", "defaults", "playbook_dir", "\n").value_or(Words{}));
     for (const auto& folder : playbook_folders(inventory)) {
         if (!folder.empty()) append_new(folders, {os::expand_path(folder, config.folder, config.environment)});
     }
     return folders;
 }
 
-// A script, or a plugin's configuration. Ansible renders nothing in other files when it lists them.
+// A script, or what may be a plugin's configuration. Ansible renders nothing in other files when it lists them.
 bool is_program(const std::string& path) {
     const auto info = os::file_info(path);
     if (!info || !info->regular) return false;
     if ((info->permissions & 0111U) != 0) return true;
-    return contains(os::MappedFile(path).bytes(), "plugin");
+    const os::MappedFile file(path);
+    return file.bytes().starts_with("$ANSIBLE_VAULT") || contains(file.bytes(), "plugin");
 }
 
 // Whether the user's own plugins, or a program for vault passwords, take part in reading any inventory.
@@ -57,9 +74,8 @@ bool has_extensions(const Config& config) {
 bool runs_programs(const Inventory& inventory) {
     const Config& config = inventory.config;
     bool found = has_extensions(config);
-    for (const auto& source : inventory.sources) {
-        walk(source, [&](const auto& path) { found = found || (!contains(path, "/group_vars/") && is_program(path)); });
-    }
+    Walk walk([&](const auto& path) { found = found || (!contains(path, "/group_vars/") && is_program(path)); });
+    for (const auto& source : inventory.sources) walk(source);
     Words plugins = {"$ANSIBLE_HOME/plugins/vars", "~/.ansible/plugins/vars", "/usr/share/ansible/plugins/vars"};
     for (auto& folder : plugins) folder = os::expand_path(folder, "/", config.environment);
     for (const auto& folder : vars_folders(inventory)) plugins.push_back(folder + "/vars_plugins");
@@ -89,6 +105,7 @@ Inventory locate_inventory(const Config& config, const std::optional<Run>& run, 
     Inventory inventory{config, run};
     if (chosen) {
         inventory.sources = *chosen;
+        inventory.chosen = true;
     } else if (run && !run->command_line.inventories.empty()) {
         for (const auto& source : run->command_line.inventories) {
             const bool host_list = contains(source, ",") && !os::exists(os::absolute_path(source, run->folder));
@@ -113,60 +130,49 @@ Words playbook_folders(const Inventory& inventory) {
     return folders;
 }
 
-std::string fingerprint_of(const Inventory& inventory) {
-    if (!inventory.run || runs_programs(inventory)) return {};
-    const Config& config = inventory.config;
-    const CommandLine& line = inventory.run->command_line;
-    Words parts = {line.script, digest(line.extra_vars), digest(line.ssh_common_args), digest(line.ssh_extra_args),
-                   digest(playbook_folders(inventory))};
-    const auto add = [&](const std::string& path) {
-        const bool regular = os::file_info(path).value_or(os::FileInfo{}).regular;
-        append(parts, {path, regular ? digest({std::string(os::MappedFile(path).bytes())}) : ""});
-    };
-    add(config.path);
-    for (const auto& source : inventory.sources) walk(source, add);
-    for (const auto& folder : vars_folders(inventory)) {
-        walk(folder + "/group_vars", add);
-        for (const auto& name : os::list_folder(folder + "/host_vars")) walk(folder + "/host_vars/" + name, add);
-    }
-    for (const auto& variables : line.extra_vars) {
-        if (!variables.starts_with('@')) continue;
-        const std::string path = os::expand_path(variables.substr(1), config.folder, config.environment);
-        if (!os::file_info(path).value_or(os::FileInfo{}).regular || os::reads_once(path)) return {};
-        add(path);
-    }
-    for (const auto& [name, value] : config.environment) {
-        if (is_ansibles(name)) append(parts, {name, value});
-    }
-    return digest(parts);
-}
-
 std::string stamp_of(const Inventory& inventory) {
+    const Config& config = inventory.config;
+    if (inventory.told) return stamp_line(inventory.told_hosts);
     std::string stamp;
-    const auto add = [&](const std::string& path) { stamp += path + " " + os::file_stamp(path) + "\n"; };
-    add(inventory.config.path);
-    for (const auto& source : inventory.sources) walk(source, add);
+    Walk walk([&](const std::string& path) { stamp += stamp_line(path); });
+    walk(config.path);
+    for (const auto& source : inventory.sources) walk(source);
     for (const auto& folder : vars_folders(inventory)) {
-        walk(folder + "/group_vars", add);
-        add(folder + "/host_vars");
+        walk(folder + "/group_vars");
+        walk(folder + "/host_vars");
     }
+    if (inventory.run) return stamp;  // its environment is fixed
+    walk(first_set(
+        config.get_paths("ANSIBLE_VAULT_PASSWORD_FILE", "defaults", "vault_password_file", "\n").value_or(Words{})));
     const bool any_may_count = runs_programs(inventory);
-    for (const auto& [name, value] : inventory.config.environment) {
+    for (const auto& [name, value] : config.environment) {
         if (any_may_count ? !is_noise(name) : is_ansibles(name)) stamp += name + "=" + value + '\0';
     }
     return stamp;
 }
 
-std::int64_t host_vars_modified(const Inventory& inventory, const std::string& host) {
-    std::int64_t latest = 0;
-    const auto note = [&](const std::string& path) {
-        if (const auto info = os::file_info(path)) latest = std::max(latest, info->modified);
-    };
+std::string host_vars_stamp(const Inventory& inventory, const std::string& host) {
+    std::string stamp;
+    Walk walk([&](const std::string& path) { stamp += stamp_line(path); });
     for (const auto& folder : vars_folders(inventory)) {
         if (!os::exists(folder + "/host_vars")) continue;
-        for (const char* ending : {"", ".yml", ".yaml", ".json"}) walk(folder + "/host_vars/" + host + ending, note);
+        for (const char* ending : {"", ".yml", ".yaml", ".json"}) {
+            if (const auto path = folder + "/host_vars/" + host + ending; os::exists(path)) walk(path);
+        }
     }
-    return latest;
+    return stamp.empty() ? "" : digest({stamp});
+}
+
+Dictionary host_vars_stamps(const Inventory& inventory) {
+    Dictionary stamps;
+    for (const auto& folder : vars_folders(inventory)) {
+        for (const auto& name : os::list_folder(folder + "/host_vars")) {
+            const bool has_ending = has_word({"yml", "yaml", "json"}, after_last(name, '.'));
+            const std::string host = has_ending ? name.substr(0, name.rfind('.')) : name;
+            stamps[host] = host_vars_stamp(inventory, host);
+        }
+    }
+    return stamps;
 }
 
 }  // namespace iapssh::ansible

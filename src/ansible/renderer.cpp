@@ -11,6 +11,19 @@ constexpr int max_references = 32;
 constexpr int max_partial_depth = 4;
 constexpr std::size_t max_value = 4096;
 
+// The variable that an expression is, if it is no more than one of the host's own; otherwise empty.
+std::string variable_in(const std::string& expression) {
+    std::string name = join(split_list(expression, whitespace), "");
+    if (constexpr std::string_view own = "hostvars[inventory_hostname]"; name.starts_with(own)) {
+        const std::string rest = replace_all(name.substr(own.size()), "\"", "'");
+        const std::string indexed = between(rest, "['", "']");
+        name = rest.starts_with('.') ? rest.substr(1) : rest == "['" + indexed + "']" ? indexed : "";
+    } else {
+        name = expression;
+    }
+    return made_of(name, "_") ? name : "";
+}
+
 // Replaces each {{ ... }}. `replace` gets the text between the braces. Nothing if it gives nothing.
 std::optional<std::string> substitute(const std::string& text,
                                       const std::function<std::optional<std::string>(const std::string&)>& replace) {
@@ -47,10 +60,18 @@ Variable Renderer::first_of(std::initializer_list<std::string_view> names) {
     return {};
 }
 
+Variable Renderer::first_seen(std::initializer_list<std::string_view> names) {
+    Variable variable = first_of(names);
+    for (const auto name : names) {
+        if (variable.name.empty() && json::members(variables_).contains(name)) variable.name = name;
+    }
+    return variable;
+}
+
 std::string Renderer::render_partly(const std::string& text, int depth) {
     const auto replace = [&](const std::string& name) {
         references_ = 0;
-        if (auto value = made_of(name, "_") ? look_up(name) : std::nullopt) return *value;
+        if (auto value = look_up(variable_in(name))) return *value;
         // It may hold whole flags, of which only some cannot be rendered.
         const std::string raw = json::text(variables_, name);
         return contains(raw, "--") && depth < max_partial_depth ? render_partly(raw, depth + 1) : "{{ " + name + " }}";
@@ -77,7 +98,7 @@ std::optional<std::string> Renderer::look_up(const std::string& name) {
 }
 
 std::optional<std::string> Renderer::render(const std::string& text) {
-    const auto replace = [&](const std::string& name) { return made_of(name, "_") ? look_up(name) : std::nullopt; };
+    const auto replace = [&](const std::string& name) { return look_up(variable_in(name)); };
     auto result = contains(text, "{%") || contains(text, "{#") ? std::nullopt : substitute(text, replace);
     return result ? result : fail("is the template '" + text + "', which iapssh cannot render");
 }

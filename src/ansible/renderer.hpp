@@ -15,6 +15,8 @@ public:
 
     // The first of these that the host has, and that is not empty.
     Variable first_of(std::initializer_list<std::string_view> names);
+    // The same, or else one that it has as an empty value or as null.
+    Variable first_seen(std::initializer_list<std::string_view> names);
     // Leaves what it cannot render as it is.
     std::string render_partly(const std::string& text, int depth = 0);
 

@@ -1,16 +1,36 @@
 #include "iapssh/ansible/run.hpp"
+#include "iapssh/openssh/intent.hpp"
 
 namespace iapssh::ansible {
+
+namespace {
+
+// Ansible's workers are forks, with the same command line as the run.
+os::Process first_of_forks(os::Process process) {
+    for (auto parent = os::inspect_process(process.parent); parent && parent->argv == process.argv;
+         parent = os::inspect_process(parent->parent)) {
+        process = *parent;
+    }
+    return process;
+}
+
+}  // namespace
+
+std::optional<os::Process> find_embedding_program(const openssh::Call& call) {
+    // Ansible gives that option to every call, and makes each from a fork.
+    if (!openssh::first_value(call, "connecttimeout")) return std::nullopt;
+    auto caller = os::inspect_process(os::parent_id());
+    if (caller && after_last(first_set(caller->argv), '/') == "sshpass") caller = os::inspect_process(caller->parent);
+    if (!caller || !contains(lower(first_set(caller->argv)), "py")) return std::nullopt;
+    const os::Process program = first_of_forks(*caller);
+    return program.id != caller->id ? std::optional(program) : std::nullopt;
+}
 
 std::optional<Run> find_calling_run() {
     for (auto process = os::inspect_process(os::parent_id()); process; process = os::inspect_process(process->parent)) {
         auto command_line = parse_command_line(process->argv);
         if (!command_line) continue;
-        // Workers are forks, with the same command line as the run.
-        for (auto parent = os::inspect_process(process->parent); parent && parent->argv == process->argv;
-             parent = os::inspect_process(parent->parent)) {
-            process = parent;
-        }
+        process = first_of_forks(*process);
         Run run{*process, std::move(*command_line), os::folder_of(process->id), os::environment_of(process->id)};
         if (run.folder.empty()) run.folder = os::current_folder();
         if (run.environment.empty()) run.environment = os::environment();

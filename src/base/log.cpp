@@ -17,6 +17,7 @@ namespace {
 constexpr const char* to_stderr = "stderr";
 
 bool hushed = false;
+Audience listening;
 
 spdlog::logger stderr_logger() {
     spdlog::logger made(to_stderr, std::make_shared<spdlog::sinks::stderr_sink_mt>());
@@ -70,11 +71,15 @@ void warn(const std::string& message) {
     write(spdlog::level::warn, message);
 }
 
-void announce(const std::string& message) {
-    warn(message);
-    if (logger().name() == to_stderr || !shows_warnings()) return;
-    spdlog::logger also = stderr_logger();
-    write(spdlog::level::warn, message, also);
+void announce(const std::string& message, const std::string& topic) {
+    if (logger().name() != to_stderr) warn(message);
+    if (listening && listening(printable(message), first_set({topic, message}))) return;
+    spdlog::logger terminal = stderr_logger();
+    write(spdlog::level::warn, message, terminal);
+}
+
+void announce_to(Audience audience) {
+    listening = std::move(audience);
 }
 
 void hush() {
@@ -83,10 +88,6 @@ void hush() {
 
 bool shows_debug() {
     return logger().should_log(spdlog::level::debug);
-}
-
-bool shows_warnings() {
-    return logger().should_log(spdlog::level::warn);
 }
 
 void record_error(const std::string& message) {

@@ -1,6 +1,7 @@
 #include "iapssh/base/text.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
 #include <cctype>
@@ -54,50 +55,33 @@ std::string digest(const Words& parts) {
 }
 
 std::string trim(std::string_view text) {
-    const auto first = text.find_first_not_of(whitespace);
-    if (first == std::string_view::npos) return {};
-    return std::string(text.substr(first, text.find_last_not_of(whitespace) - first + 1));
+    return boost::trim_copy(std::string(text));
 }
 
 std::string lower(std::string_view text) {
-    std::string result(text);
-    for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return result;
+    return boost::to_lower_copy(std::string(text));
 }
 
 std::string upper(std::string_view text) {
-    std::string result(text);
-    for (char& c : result) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-    return result;
+    return boost::to_upper_copy(std::string(text));
 }
 
 Words split(std::string_view text, char separator) {
     Words pieces;
-    for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
-        pieces.emplace_back(text.substr(0, end));
-        text.remove_prefix(end + 1);
-    }
-    pieces.emplace_back(text);
+    boost::split(pieces, text, [separator](char c) { return c == separator; });
     return pieces;
 }
 
 Words split_list(std::string_view text, std::string_view separators) {
     Words pieces;
-    while (!text.empty()) {
-        const auto end = std::min(text.find_first_of(separators), text.size());
-        if (auto piece = trim(text.substr(0, end)); !piece.empty()) pieces.push_back(std::move(piece));
-        text.remove_prefix(std::min(end + 1, text.size()));
-    }
+    boost::split(pieces, text, [separators](char c) { return separators.find(c) != std::string_view::npos; });
+    for (auto& piece : pieces) boost::trim(piece);
+    std::erase(pieces, "");
     return pieces;
 }
 
 std::string join(const Words& words, std::string_view separator) {
-    std::string text;
-    for (const auto& word : words) {
-        if (&word != words.data()) text += separator;
-        text += word;
-    }
-    return text;
+    return boost::join(words, separator);
 }
 
 std::string join_some(const Words& words, std::size_t most) {
@@ -125,12 +109,7 @@ bool has_word(const Words& words, std::string_view word) {
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
-    std::string result;
-    for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
-        result.append(text.substr(0, at)).append(to);
-        text.remove_prefix(at + from.size());
-    }
-    return result.append(text);
+    return boost::replace_all_copy(std::string(text), from, to);
 }
 
 std::string between(std::string_view text, std::string_view open, std::string_view close) {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "cli/services.hpp"
+#include "cli/surroundings.hpp"
+#include "iapssh/gcloud/flags.hpp"
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
@@ -10,6 +11,7 @@
 #include "iapssh/cli/settings.hpp"
 #include "iapssh/gcloud/flags.hpp"
 #include "iapssh/openssh/intent.hpp"
+#include "iapssh/os/files.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -79,38 +81,19 @@ bool needs_several_connections(const Call& call) {
                                   std::any_of(remotes.begin(), remotes.end(), elsewhere));
 }
 
-void require_host(const std::string& host) {
-    if (made_of(host, "._-:/") && !host.starts_with('-') && host.size() <= 1024) return;
-    throw Error("'" + host + "' is not a host", "Give a VM's name or address, an inventory host or NAME.ZONE.PROJECT",
-                Fault::usage);
-}
-
-Call complete_call(Call call, const resolve::Host& host, const ansible::Inventory& inventory,
-                   const gcloud::Flags& flags) {
-    using openssh::keyword;
-    if (const auto checking = flags.value("strict-host-key-checking"); !checking.empty()) {
-        call.options.insert(call.options.begin(), keyword("StrictHostKeyChecking", shell_quote(checking)));
+void require_keys(const Call& call, bool goes_by_inventory) {
+    for (const auto& option : call.options) {
+        if (option.letter != 'i') continue;
+        const std::string path = os::expand_path(*option.value, os::current_folder(), os::environment());
+        if (os::reads_once(path) || path == "/dev/null") continue;
+        const std::string text = trim(os::read_start(path, 4096).value_or(""));
+        const bool is_key = contains(text, "PRIVATE KEY") || contains(text, " AAAA");
+        // ssh only warns of a key that is missing, and scripts rely on that.
+        const bool is_harmless = !os::exists(path) && (!goes_by_inventory || contains(path, "/.ssh/"));
+        if (is_key || is_harmless || (os::exists(path) && !os::is_readable(path))) continue;
+        throw Error("-i takes a key file here, as in ssh, and " + *option.value + " is none",
+                    "For an inventory, write --inventory=" + shell_quote(*option.value), Fault::usage);
     }
-    const ansible::Config& config = inventory.config;
-    const auto add_key = [&](const std::string& file) {
-        if (file.empty()) return;
-        call.options.push_back(
-            keyword("IdentityFile", ssh_config_path(os::expand_path(file, config.folder, config.environment))));
-    };
-    const auto setting = [&](const std::string& own, const char* variable, const char* key) {
-        return first_set({own, config.get(variable, "defaults", key).value_or("")});
-    };
-    if (!inventory.run) {
-        const std::string user = setting(host.user, "ANSIBLE_REMOTE_USER", "remote_user");
-        const std::string port = setting(host.port, "ANSIBLE_REMOTE_PORT", "remote_port");
-        if (!user.empty() && openssh::user_of(call).empty()) call.options.push_back(keyword("User", shell_quote(user)));
-        if (!port.empty() && !openssh::port_of(call)) call.options.push_back(keyword("Port", shell_quote(port)));
-        if (!openssh::first_value(call, "identityfile")) {
-            add_key(setting(host.key_file, "ANSIBLE_PRIVATE_KEY_FILE", "private_key_file"));
-        }
-    }
-    add_key(first_set({host.gcloud_key_file, config.get("", "gcloud", "private_key_file").value_or("")}));
-    return call;
 }
 
 }  // namespace iapssh::cli

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "iapssh/ansible/inventory.hpp"
-#include "iapssh/gcloud/flags.hpp"
-#include "iapssh/resolve/host.hpp"
+#include "iapssh/openssh/call.hpp"
 
 // What kind of call a vector is.
 namespace iapssh::cli {
@@ -16,12 +14,8 @@ bool is_for_openssh(const openssh::Call& call);
 // Whether it is an scp with more than one host, user or port, or from a host to itself.
 bool needs_several_connections(const openssh::Call& call);
 
-// Throws unless it can be a host name, an address or a qualified name.
-void require_host(const std::string& host);
-
-// Adds, as options, all else that bears on a call to a VM: gcloud's --strict-host-key-checking, google.cloud.iap's
-// key, and outside a run the user, port and key that Ansible would pass.
-openssh::Call complete_call(openssh::Call call, const resolve::Host& host, const ansible::Inventory& inventory,
-                            const gcloud::Flags& flags);
+// By hand, -i is a key here and the inventory in the subcommands. Throws on one that is no key, since the call would
+// go by the default inventory.
+void require_keys(const openssh::Call& call, bool goes_by_inventory);
 
 }  // namespace iapssh::cli

@@ -3,13 +3,13 @@
 #include <set>
 
 #include "base/json.hpp"
-#include "cli/selection.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/cli/run.hpp"
 #include "iapssh/os/sockets.hpp"
 #include "iapssh/session/commands.hpp"
+#include "iapssh/session/holds.hpp"
 #include "iapssh/session/sockets.hpp"
 
 namespace iapssh::cli {
@@ -37,12 +37,12 @@ std::vector<Connection> open_connections() {
 
 // Hosts are resolved, not matched by name: another project's web-1 may be in use.
 Chosen connections_to(const Words& patterns, const openssh::LongOptions& flags) {
-    Services services(flags);
+    Context context(flags);
     Chosen chosen{open_connections()};
     std::set<std::string> paths;
-    for (const auto& one : select_hosts(services, patterns, PlainWord::one_host)) {
-        if (!one.failure) paths.insert(one.host.vm.path());
-        if (one.failure) report(one.failure->about(one.host.name));
+    for (const auto& one : context.select(patterns, resolve::PlainWord::one_host)) {
+        if (!one.failure) paths.insert(one.target.vm.path());
+        if (one.failure) report(one.failure->about(one.target.host.name));
         chosen.failed = chosen.failed || one.failure;
     }
     std::erase_if(chosen.connections, [&](const Connection& one) { return !paths.contains(one.master.vm.path()); });
@@ -130,9 +130,9 @@ int run_close(const Arguments& arguments) {
     // A forward that is still running would open the shared connection again.
     std::stable_partition(chosen.connections.begin(), chosen.connections.end(),
                           [](const Connection& one) { return !one.master.is_ssh; });
-    Words paths;
-    for (const auto& connection : chosen.connections) paths.push_back(connection.socket.path());
-    session::tell_callers(paths, Error("'iapssh close' has ended the connection", ""));
+    for (const auto& connection : chosen.connections) {
+        session::tell_callers(connection.socket, Error("'iapssh close' has ended the connection", ""));
+    }
     for (const auto& connection : chosen.connections) {
         if (const auto problem = end_connection(connection)) {
             print_error(sformat("iapssh: {}: cannot close: {}\n", label_of(connection), printable(*problem)));
@@ -141,7 +141,7 @@ int run_close(const Arguments& arguments) {
             print("Closed " + printable(label_of(connection)) + "\n");
         }
     }
-    if (paths.empty() && !chosen.failed) print("No connection to close.\n");
+    if (chosen.connections.empty() && !chosen.failed) print("No connection to close.\n");
     return chosen.failed ? 1 : 0;
 }
 

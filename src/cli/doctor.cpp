@@ -2,22 +2,27 @@
 #include <mutex>
 
 #include "base/json.hpp"
-#include "cli/checks.hpp"
-#include "cli/parallel.hpp"
-#include "cli/selection.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/doctor/checks.hpp"
 #include "iapssh/login/permissions.hpp"
 #include "iapssh/os/files.hpp"
+#include "iapssh/os/processes.hpp"
 
 namespace iapssh::cli {
 namespace {
 
+using doctor::Check;
+using doctor::Checks;
+using doctor::failed;
+using doctor::Status;
+
 struct HostReport {
-    resolve::Host host;
-    Services* services = nullptr;
+    std::string name;
+    resolve::Target target{};
+    session::Services* services = nullptr;
     Checks checks{};  // already filled for a host that need not, or cannot, be reached
 };
 
@@ -55,44 +60,45 @@ boost::json::array json_of(const Checks& checks) {
     return list;
 }
 
-std::vector<HostReport> choose_hosts(Services& services, const Arguments& arguments) {
+std::vector<HostReport> choose_hosts(Context& context, const Arguments& arguments) {
     Words patterns = arguments.operands;
     if (arguments.has("all")) patterns.emplace_back("all");
     std::vector<HostReport> reports;
     try {
         if (patterns.empty()) return {};
-        for (auto& [host, own, failure, word] : select_hosts(services, patterns, PlainWord::one_host)) {
-            host.name = first_set({word, host.name});
-            Checks& checks = reports.emplace_back(HostReport{host, own}).checks;
-            if (host.direct) checks = {{"vm", Status::skip, "a direct host: iapssh hands it to plain OpenSSH"}};
+        for (auto& [target, failure, word] : context.select(patterns, resolve::PlainWord::one_host)) {
+            session::Services* own = failure || target.direct ? nullptr : &context.services(target);
+            Checks& checks = reports.emplace_back(HostReport{first_set({word, target.host.name}), target, own}).checks;
+            if (target.direct) checks = {{"vm", Status::skip, "a direct host: iapssh hands it to plain OpenSSH"}};
             if (failure) checks = {failed("inventory", *failure)};
         }
     } catch (const Error& error) {
         if (error.fault() == Fault::usage) throw;
-        reports.push_back({{.name = join(patterns, " ")}, nullptr, {failed("inventory", error)}});
+        reports.push_back({join(patterns, " "), {}, nullptr, {failed("inventory", error)}});
     }
     return reports;
 }
 
 // Two VMs of one name, in two zones or projects, are told apart.
-std::string title_of(const resolve::Host& host, const std::vector<HostReport>& reports) {
+std::string title_of(const HostReport& report, const std::vector<HostReport>& reports) {
+    const gce::Vm& vm = report.target.vm;
     const auto is_namesake = [&](const HostReport& other) {
-        return other.host.name == host.name && other.host.vm != host.vm;
+        return other.name == report.name && other.target.vm != vm;
     };
-    if (std::none_of(reports.begin(), reports.end(), is_namesake)) return host.name;
-    return sformat("{} ({}/{})", host.name, host.vm.project, host.vm.zone);
+    if (std::none_of(reports.begin(), reports.end(), is_namesake)) return report.name;
+    return sformat("{} ({}/{})", report.name, vm.project, vm.zone);
 }
 
-void check_hosts(std::vector<HostReport>& reports) {
+void check_hosts(std::vector<HostReport>& reports, bool enrol) {
     std::mutex mutex;
     std::size_t done = 0;
     const auto show = [&] {
         show_progress(done < reports.size() ? sformat("Checked {} of {} hosts", done, reports.size()) : "");
     };
     show();
-    for_each_in_parallel(reports.size(), [&](std::size_t index) {
+    os::for_each_in_parallel(reports.size(), [&](std::size_t index) {
         if (reports[index].checks.empty()) {
-            reports[index].checks = check_vm(*reports[index].services, reports[index].host);
+            reports[index].checks = doctor::check_vm(*reports[index].services, reports[index].target, enrol);
         }
         const std::lock_guard lock(mutex);
         ++done;
@@ -117,28 +123,31 @@ int run_doctor(const Arguments& arguments) {
     }
     if (arguments.has("permissions")) return list_permissions();
     const bool as_json = arguments.has("json");
-    Services services(arguments.flags);
+    Context context(arguments.flags);
+    session::Services& services = context.common_services();
     // What is cached may be just what the user has since put right.
-    os::remove_path(services.cache.folder());
-    const Checks general = check_setup(services);
+    os::remove_path(context.catalog.cache().folder());
+    const Checks general =
+        doctor::check_setup(services, context.inventory, context.resolver.rules(), context.deadline_for().wait());
     if (!as_json) print(text_of("Set-up", general));
 
-    std::vector<HostReport> reports = choose_hosts(services, arguments);
+    std::vector<HostReport> reports = choose_hosts(context, arguments);
     const auto no_login = [](const Check& check) { return check.name == "login" && check.status == Status::fail; };
     for (auto& report : reports) {
         if (report.services == &services && std::any_of(general.begin(), general.end(), no_login)) {
             report.checks = {{"vm", Status::skip, "needs a login"}};
         }
     }
-    check_hosts(reports);
+    check_hosts(reports, context.settings.enrol);
 
     bool healthy = passes(general);
     boost::json::array hosts;
-    for (const auto& [host, own, checks] : reports) {
+    for (const auto& report : reports) {
+        const Checks& checks = report.checks;
         healthy = healthy && passes(checks);
-        const std::string title = title_of(host, reports);
+        const std::string title = title_of(report, reports);
         hosts.push_back(boost::json::object{
-            {"host", host.name}, {"title", title}, {"ok", passes(checks)}, {"checks", json_of(checks)}});
+            {"host", report.name}, {"title", title}, {"ok", passes(checks)}, {"checks", json_of(checks)}});
         if (!as_json) print("\n" + text_of(title, checks));
     }
     if (as_json) {

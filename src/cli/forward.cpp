@@ -1,4 +1,4 @@
-#include "cli/target.hpp"
+#include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/cli/run.hpp"
@@ -31,33 +31,47 @@ Forward parse_forward(const std::string& text) {
 }
 
 // IAP reaches only the VM itself, so this goes through its sshd. `holder` keeps that connection open.
-os::Command through_ssh(Target& target, const Forward& forward, const std::optional<os::Process>& holder) {
+os::Command through_ssh(Context& context, const resolve::Target& target, const Forward& forward,
+                        const std::optional<os::Process>& holder) {
+    session::Circumstances circumstances = context.circumstances_for(target);
+    circumstances.run = holder;
+    circumstances.on_opening = nullptr;
+    Deadline deadline = context.deadline_for();
     os::Command command;
-    target.with_router({{'W', forward.far_end()}}, holder, [&](session::Router& router, const openssh::Call& call) {
-        command = router.share(call, target.vm());
+    context.with_router(target, circumstances, deadline, [&](session::Router& router, const resolve::Target& at) {
+        openssh::Call call = at.call;
+        call.options.push_back({'W', forward.far_end()});
+        command = router.share(call, at.vm);
     });
     return command;
 }
 
 // Opens a tunnel, sends nothing and hangs up. False if a signal came first.
-bool test_tunnel(Target& target, int port) {
+bool test_tunnel(Context& context, const resolve::Target& target, int port) {
     const os::Descriptor ended = os::make_pipe().read;
     const os::Pipe unread = os::make_pipe();
     bool connected = false;
     tunnel::Stream stream{.port = port, .input = ended.get(), .output = unread.write.get(), .tick = Milliseconds(1)};
     stream.on_tick = [&] { connected = stream.hung_up = true; };
-    target.carry(stream);
+    try {
+        context.carry(target, stream);
+    } catch (const Error& error) {
+        if (error.failure().suspected != Fault::port_unreachable) throw;
+        throw error.hinting(sformat(
+            "If it listens on the VM's loopback, or the firewall is to stay shut, write {0}:localhost:{0}.", port));
+    }
     return connected || !stream.hung_up;
 }
 
-int serve(Target& target, const Forward& forward, int client, const std::optional<os::Process>& holder) {
+int serve(Context& context, const resolve::Target& target, const Forward& forward, int client,
+          const std::optional<os::Process>& holder) {
     try {
         if (forward.host.empty()) {
             tunnel::Stream stream{.port = forward.port, .input = client, .output = client};
-            target.carry(stream);
+            context.carry(target, stream);
             return 0;
         }
-        const os::Command command = through_ssh(target, forward, holder);
+        const os::Command command = through_ssh(context, target, forward, holder);
         os::use_as_standard_streams(client);
         os::exec(command);
     } catch (const std::exception& error) {
@@ -72,7 +86,9 @@ int run_forward(const Arguments& arguments) {
     for (std::size_t at = 1; at < arguments.operands.size(); ++at) {
         forwards.push_back(parse_forward(arguments.operands[at]));
     }
-    Target target(arguments.flags, arguments.operands[0]);
+    Context context(arguments.flags, surroundings_for_one(arguments));
+    resolve::Target target = context.find_vm(arguments.operands[0]);
+    target.announce_guess();
     std::vector<os::Listener> listeners;
     listeners.reserve(forwards.size() + 1);
     for (auto& forward : forwards) forward.local = listeners.emplace_back(os::listen_on_loopback(forward.local)).port;
@@ -80,14 +96,15 @@ int run_forward(const Arguments& arguments) {
     const auto self = os::inspect_process(os::own_id());
     Words listed;
     for (const auto& forward : forwards) {
-        if (!forward.host.empty()) through_ssh(target, forward, self);
-        if (forward.host.empty() && !test_tunnel(target, forward.port)) return 0;
+        if (!forward.host.empty()) through_ssh(context, target, forward, self);
+        if (forward.host.empty() && !test_tunnel(context, target, forward.port)) return 0;
         listed.push_back(sformat("{}:{}", forward.local, forward.far_end()));
     }
-    session::Backend& backend = target.services().backend;
+    target = context.find_vm(arguments.operands[0]);  // it may have been followed to another zone
+    session::Backend& backend = context.services(target).backend;
     const session::Socket socket = session::Socket::of_own();
-    socket.announce({target.word(),
-                     target.vm(),
+    socket.announce({target.question.word,
+                     target.vm,
                      {.port = forwards[0].port},
                      backend.principal(),
                      backend.name(),
@@ -98,7 +115,7 @@ int run_forward(const Arguments& arguments) {
     for (const auto& forward : forwards) {
         print_error(sformat("iapssh: forwarding 127.0.0.1:{} to {} {}\n", forward.local,
                             forward.host.empty() ? sformat("port {} of", forward.port) : forward.far_end() + " behind",
-                            target.vm().label()));
+                            target.vm.label()));
     }
     for (;;) {
         const os::Client client = os::accept_client(listeners);
@@ -106,7 +123,7 @@ int run_forward(const Arguments& arguments) {
         // A process per client: one that is slow, or that has to go through gcloud, holds up no other.
         os::fork_worker([&] {
             listeners.clear();
-            return serve(target, forwards[client.listener], client.socket.get(), self);
+            return serve(context, target, forwards[client.listener], client.socket.get(), self);
         });
     }
 }

@@ -1,8 +1,8 @@
-#include "cli/obstacles.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/ansible/config_edit.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/doctor/obstacles.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/system.hpp"
 
@@ -18,6 +18,11 @@ std::string file_to_edit(const Arguments& arguments) {
 // Ansible looks bare names up on PATH, where an iapssh that is run from a build folder is not.
 std::string program_prefix() {
     return os::find_program("iapscp") ? "" : os::parent_folder(os::own_executable()) + "/";
+}
+
+// The one that Ansible would read here.
+ansible::Config config_in_effect() {
+    return ansible::load_config(os::current_folder(), os::environment(), true);
 }
 
 void write_plugin(const std::string& path, bool dry_run) {
@@ -36,7 +41,7 @@ void write_plugin(const std::string& path, bool dry_run) {
 
 void write_config(const std::string& path, const ansible::ConfigEdit& edit, bool dry_run) {
     const auto info = os::file_info(path);
-    const std::string in_effect = info ? path : find_config(std::nullopt).path;
+    const std::string in_effect = info ? path : config_in_effect().path;
     if (!dry_run) {
         os::write_atomically(os::real_path(path), edit.text, info ? info->permissions : 0644, os::Keep::through_crash);
     }
@@ -45,7 +50,7 @@ void write_config(const std::string& path, const ansible::ConfigEdit& edit, bool
         print(paint(change, change.starts_with('+') ? Colour::green : Colour::red) + "\n");
     }
     if (dry_run) return;
-    const ansible::Config now = find_config(std::nullopt);
+    const ansible::Config now = config_in_effect();
     if (!now.ignored.empty()) log::warn("others can write to " + now.folder + ", so its ansible.cfg may be ignored");
     if (!in_effect.empty() && in_effect != now.path) {
         log::warn("Ansible reads one file, so this one hides " + in_effect);
@@ -54,7 +59,7 @@ void write_config(const std::string& path, const ansible::ConfigEdit& edit, bool
 
 // The inventory and the log are this call's own.
 Dictionary settings_to_write(const openssh::LongOptions& flags) {
-    read_settings(flags, {});  // throws on a bad value
+    read_settings(flags, {}, os::current_folder());  // throws on a bad value
     Dictionary settings;
     for (const auto& flag : flags) {
         if (flag.name == "project") gcloud::Flags().add(flag);  // likewise
@@ -63,18 +68,58 @@ Dictionary settings_to_write(const openssh::LongOptions& flags) {
     return settings;
 }
 
-// Variables beat ansible.cfg, so a file that is set up proves nothing.
-void warn_of_obstacles(const openssh::LongOptions& flags) {
+// The project as it will be once `path` holds `text`.
+struct Project {
+    ansible::Inventory inventory;
+    resolve::Rules rules{};
+    std::optional<ansible::Listing> listing{};  // nothing if the inventory cannot be read
+};
+
+Project read_project(const std::string& path, const std::string& text, const openssh::LongOptions& flags) {
+    const ansible::Config config{path, parse_ini(text, path, true), os::current_folder(), os::environment()};
+    const Settings settings = read_settings(flags, config, config.folder);
+    log::configure(settings.log_level, settings.log_file);
+    Project project{ansible::locate_inventory(config, std::nullopt, settings.inventory), rules_of(settings, config)};
+    // Reading it may run its scripts.
+    ansible::Config& reading = project.inventory.config;
+    reading.folder_trusted = config_in_effect().folder_trusted;
+    if (!os::exists(path)) reading.path.clear();
     try {
-        const auto [settings, inventory] = read_surroundings(flags);
-        if (inventory.sources.empty()) return;
         os::Runner runner;
-        for (const auto& obstacle :
-             obstacles_in(ansible::read_inventory(inventory, runner), inventory.config, settings.direct)) {
-            log::warn(obstacle.text);
-        }
+        const bool may_read = reading.folder_trusted || os::parent_folder(path) != reading.folder;
+        if (may_read && !project.inventory.sources.empty())
+            project.listing = ansible::read_inventory(project.inventory, runner);
     } catch (const Error& error) {
         log::info(std::string("the inventory was not checked: ") + error.what());
+    }
+    return project;
+}
+
+// iapssh takes the script's place, and does not know what it did.
+void refuse_to_move_hosts(const std::string& path, const std::string& old_text, const Project& project) {
+    const ansible::Config old{path, parse_ini(old_text, path, true), os::parent_folder(path), os::environment()};
+    if (old.sets_iapssh_up() &&
+        after_last(old.get("", "ssh_connection", "ssh_executable").value_or(""), '/') == "iapssh")
+        return;
+    const ansible::Listing listing = project.listing.value_or(ansible::Listing{});
+    const std::string wrapper = doctor::wrapper_with_project(listing, old);
+    if (wrapper.empty() || project.rules.claims.winner(resolve::Part::project) != nullptr) return;
+    const Words hosts = doctor::hosts_without_project(listing, old, project.rules);
+    if (hosts.empty() && !listing.hosts.empty() && listing.problem.empty()) return;
+    throw Error(sformat("{} mentions a project, and without it {} would be taken to be in gcloud's default", wrapper,
+                        hosts.empty() ? "hosts" : join_some(hosts, 5)),
+                "Nothing was changed. Run this again with --project=PROJECT, or give each host its project",
+                Fault::usage);
+}
+
+// Variables beat ansible.cfg, so a file that is set up proves nothing.
+void warn_of_obstacles(const Project& project) {
+    if (!project.listing) return;
+    const ansible::Config& config = project.inventory.config;
+    for (const auto& obstacle : doctor::obstacles_in(*project.listing, config, project.rules)) log::warn(obstacle.text);
+    const std::string usual = gcloud::Config(gcloud::Flags(project.rules.claims.identity())).get("core/project");
+    if (const auto guess = doctor::describe_guess(*project.listing, config, project.rules, usual); !guess.empty()) {
+        log::warn(guess + ". State it with 'iapssh init --project=PROJECT', or as 'project' in the inventory");
     }
 }
 
@@ -86,14 +131,16 @@ int run_init(const Arguments& arguments) {
     if (!text) throw errno_error("read " + path);
     ansible::ConfigEdit edit = ansible::set_executables(*text, path, program_prefix());
     edit = ansible::set_settings(edit, path, settings_to_write(arguments.flags));
+    if (arguments.has("plugin")) edit = ansible::set_plugin(edit, path);
+    const Project project = read_project(path, edit.text, arguments.flags);
+    refuse_to_move_hosts(path, *text, project);
     if (arguments.has("plugin")) {
-        edit = ansible::set_plugin(edit, path);
         // First, so that ansible.cfg never names a plugin that is not there.
         write_plugin(os::parent_folder(path) + "/" + ansible::plugin_folder + "/" + ansible::plugin_file,
                      arguments.has("dry-run"));
     }
     edit.changes.empty() ? print(path + " is already set up.\n") : write_config(path, edit, arguments.has("dry-run"));
-    warn_of_obstacles(arguments.flags);
+    warn_of_obstacles(project);
     return 0;
 }
 

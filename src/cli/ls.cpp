@@ -1,11 +1,11 @@
 #include <set>
 
 #include "base/json.hpp"
-#include "cli/selection.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/cli/run.hpp"
+#include "iapssh/resolve/patterns.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -18,14 +18,12 @@ struct State {
 };
 
 // An inventory that says where each VM is can be listed without Google, so this is never an error.
-State state_of(const resolve::Host& host, resolve::Catalog& catalog, Deadline& deadline,
+State state_of(const resolve::Target& host, resolve::Resolver& resolver, Deadline& deadline,
                std::set<std::string>& problems) {
     if (host.direct || host.vm.in_group()) return {"", host.vm.name};
     try {
-        const auto listed = catalog.listed(host.vm.project, host.vm.name, true, deadline);
-        for (const auto& entry : listed.hosts) {
-            if (entry.vm.zone == host.vm.zone) return {entry.status, entry.address};
-        }
+        const auto listed = resolver.instances(host.flags).listed(host.vm.project, host.vm.name, true, deadline);
+        if (const resolve::Host* entry = listed.find(host.vm)) return {entry->status, entry->address};
         listed.require_whole();
         return {"MISSING", ""};
     } catch (const Error& error) {
@@ -34,41 +32,48 @@ State state_of(const resolve::Host& host, resolve::Catalog& catalog, Deadline& d
     }
 }
 
-Words row_of(const resolve::Host& host, const State& state) {
-    if (host.direct) return {host.name, "-", "-", "-", "direct", "-", "-"};
-    const gce::Vm::Sources& from = host.vm.from;
-    const bool alike = from.name == from.zone && from.zone == from.project;
-    return {host.name,
-            host.vm.name,
-            host.vm.zone,
-            host.vm.project,
-            alike ? from.name : join({from.name, from.zone, from.project}, ", "),
+Words origins_of(const resolve::Target& target) {
+    return {target.origin(resolve::Part::vm), target.origin(resolve::Part::zone),
+            target.origin(resolve::Part::project)};
+}
+
+Words row_of(const resolve::Target& target, const State& state) {
+    if (target.direct) return {target.host.name, "-", "-", "-", "direct", "-", "-"};
+    const Words from = origins_of(target);
+    return {target.host.name,
+            target.vm.name,
+            target.vm.zone,
+            target.vm.project,
+            from[0] == from[1] && from[1] == from[2] ? from[0] : join(from, ", "),
             first_set({state.status, "-"}),
             first_set({state.address, "-"})};
 }
 
-boost::json::object json_of(const resolve::Host& host, const State& state) {
-    boost::json::object object = {{"host", host.name}, {"direct", host.direct}};
+boost::json::object json_of(const resolve::Target& target, const State& state) {
+    const resolve::Host& host = target.host;
+    boost::json::object object = {{"host", host.name}, {"direct", target.direct}};
     object["groups"] = boost::json::array(host.groups.begin(), host.groups.end());
-    if (host.direct) return object;
-    object["vm"] = host.vm.name;
-    object["zone"] = host.vm.zone;
-    object["project"] = host.vm.project;
-    object["from"] = {{"vm", host.vm.from.name}, {"zone", host.vm.from.zone}, {"project", host.vm.from.project}};
+    if (target.direct) return object;
+    const Words from = origins_of(target);
+    object["vm"] = target.vm.name;
+    object["zone"] = target.vm.zone;
+    object["project"] = target.vm.project;
+    object["from"] = {{"vm", from[0]}, {"zone", from[1]}, {"project", from[2]}};
     object["status"] = state.status;
     object["address"] = state.address;
-    if (host.vm.in_group()) object["dest_group"] = host.vm.group;
+    if (target.vm.in_group()) object["dest_group"] = target.vm.group;
     return object;
 }
 
-int print_names(Services& services, const Arguments& arguments) {
+int print_names(Context& context, const Arguments& arguments) {
     const resolve::Patterns patterns(arguments.operands);
-    Deadline deadline = services.deadline_for();
+    Deadline deadline = context.deadline_for();
     Words names;
     std::set<std::string> groups;
-    for (const auto& host : services.resolver.hosts(false, deadline)) {
+    for (const auto& host : resolve::hosts_to_choose(context.resolver, context.flags, false, deadline)) {
         if (!patterns.choose(host)) continue;
-        if (arguments.has("names")) append(names, {host.name, host.vm.name == host.name ? "" : host.vm.name});
+        const std::string vm = host.claims.vm().name;
+        if (arguments.has("names")) append(names, {host.name, vm == host.name ? "" : vm});
         if (arguments.has("groups")) groups.insert(host.groups.begin(), host.groups.end());
     }
     names.insert(names.end(), groups.begin(), groups.end());
@@ -85,11 +90,11 @@ int run_ls(const Arguments& arguments) {
     if (only_names && (arguments.has("json") || arguments.has("sources"))) {
         throw Error("--names and --groups print nothing else", "Leave out --json and --sources", Fault::usage);
     }
-    Services services(arguments.flags);
-    if (only_names) return print_names(services, arguments);
-    std::vector<Selected> hosts;
+    Context context(arguments.flags);
+    if (only_names) return print_names(context, arguments);
+    std::vector<resolve::Selected> hosts;
     try {
-        hosts = select_hosts(services, arguments.operands, PlainWord::any_host);
+        hosts = context.select(arguments.operands, resolve::PlainWord::any_host);
     } catch (const Error&) {
         if (arguments.has("json")) print("[]\n");
         throw;
@@ -97,16 +102,17 @@ int run_ls(const Arguments& arguments) {
 
     std::vector<Words> rows = {{"HOST", "VM", "ZONE", "PROJECT", "FROM", "STATUS", "ADDRESS"}};
     boost::json::array list;
-    Deadline deadline = services.deadline_for();
+    Deadline deadline = context.deadline_for();
     std::set<std::string> problems;
     bool failed = false;
     const bool with_sources = arguments.has("sources") || !os::is_terminal(1);
-    for (const auto& [host, own, failure, word] : hosts) {
+    for (const auto& [target, failure, word] : hosts) {
+        const resolve::Host& host = target.host;
         failed = failed || failure;
         if (!failure) {
-            const State state = state_of(host, own->catalog, deadline, problems);
-            rows.push_back(row_of(host, state));
-            list.push_back(json_of(host, state));
+            const State state = state_of(target, context.resolver, deadline, problems);
+            rows.push_back(row_of(target, state));
+            list.push_back(json_of(target, state));
         } else if (word.empty()) {
             rows.push_back({host.name, "?", "?", "?", failure->cause(), "?", with_sources ? "?" : failure->cause()});
             list.push_back(boost::json::object{{"host", host.name}, {"error", failure->what()}});

@@ -3,7 +3,6 @@
 #include "base/json.hpp"
 #include "cli/call.hpp"
 #include "cli/route.hpp"
-#include "cli/selection.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
@@ -77,19 +76,14 @@ int open_calls() {
     return 0;
 }
 
-void open_host(const Selected& selected) {
-    const resolve::Host& found = selected.host;
-    if (selected.failure) throw selected.failure->about(found.name);
-    Services& services = *selected.services;
-    Deadline deadline = services.deadline_for();
-    session::Circumstances circumstances = circumstances_of({}, services.settings, services.inventory.run);
+void open_host(Context& context, const resolve::Selected& selected) {
+    if (selected.failure) throw selected.failure->about(selected.target.host.name);
+    session::Circumstances circumstances = context.circumstances_for(selected.target);
     circumstances.can_prompt = false;
-    session::Router router(services.backend, services.runner, circumstances, deadline);
-    at_vm(services.resolver, found.name, found, deadline, [&](resolve::Host host) {
-        host.user = found.user;
-        const openssh::Call call{.operands = {found.name, "true"}};
-        router.connect(complete_call(call, host, services.inventory, services.config.flags()), host.vm);
-    });
+    circumstances.on_opening = nullptr;
+    Deadline deadline = context.deadline_for();
+    context.with_router(selected.target, circumstances, deadline,
+                        [&](session::Router& router, const resolve::Target& at) { router.share(at.call, at.vm); });
 }
 
 }  // namespace
@@ -99,13 +93,15 @@ int run_open(const Arguments& arguments) {
         throw Error("usage: iapssh open PATTERN...", "See 'iapssh open --help'", Fault::usage);
     }
     if (arguments.has("calls")) return open_calls();
-    Services services(arguments.flags);
-    if (!services.settings.reuse) {
+    Context context(arguments.flags);
+    if (!context.settings.reuse) {
         throw Error("with reuse = no, no call would use them", "Set reuse = yes", Fault::usage);
     }
     std::vector<std::function<void()>> jobs;
-    for (const auto& one : select_hosts(services, arguments.operands, PlainWord::one_host)) {
-        if (!one.host.direct) jobs.emplace_back([one] { open_host(one); });
+    const auto selected = context.select(arguments.operands, resolve::PlainWord::one_host);
+    resolve::announce_guesses(selected);
+    for (const auto& one : selected) {
+        if (!one.target.direct) jobs.emplace_back([&] { open_host(context, one); });
     }
     std::optional<std::size_t> shown;
     const Tally tally = run_jobs(jobs, [&](const Tally& now) {

@@ -86,6 +86,8 @@ const std::vector<Setting>& setting_table() {
         // The flag of this name is gcloud's, and does more.
         {"project", "", "the project of the hosts that have none (default: the inventory's only one, else gcloud's)",
          set_project},
+        {"guess", "yes|no", "where nothing states a host's project, guess it and say so; no refuses (default: yes)",
+         [](Settings& settings, Value value) { settings.guess = value.yes(); }},
         {"log_level", "LEVEL", "debug, info, warn, error or off (default: warn)",
          [](Settings& settings, Value value) { settings.log_level = lower(value.text); }},
         {"log_file", "PATH", "where the log goes (default: stderr)",
@@ -99,7 +101,7 @@ bool is_setting_flag(const std::string& name) {
                        [&](const Setting& setting) { return setting.flag() == name && !setting.argument.empty(); });
 }
 
-Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config) {
+Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config, const std::string& folder) {
     refuse_unknown_keys(config);
     Settings settings;
     for (const auto& setting : setting_table()) {
@@ -107,9 +109,9 @@ Settings read_settings(const openssh::LongOptions& flags, const ansible::Config&
         const std::string variable = os::env(setting.variable());
         const std::string in_file = config.get("", "iapssh", setting.name).value_or("");
         if (flag != nullptr) {
-            setting.apply(settings, {flag->value.value_or(""), "--" + flag->name, config.folder});
+            setting.apply(settings, {flag->value.value_or(""), "--" + flag->name, folder});
         } else if (!variable.empty()) {
-            setting.apply(settings, {variable, setting.variable(), config.folder});
+            setting.apply(settings, {variable, setting.variable(), folder});
         } else if (!in_file.empty()) {
             setting.apply(settings,
                           {in_file, std::string(setting.name) + " in " + config.path, os::parent_folder(config.path)});

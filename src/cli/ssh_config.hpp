@@ -7,8 +7,10 @@ namespace iapssh::cli {
 
 // The ProxyCommand will run in any folder.
 openssh::LongOptions with_absolute_paths(openssh::LongOptions flags);
-// The indented lines with which plain ssh makes that login.
-std::string config_lines(Services& services, const openssh::Call& call, const gce::Vm& vm, const login::Login& login);
+
+// The indented lines with which plain ssh makes that login. `first` go before all others.
+std::string config_lines(session::Backend& backend, const resolve::Target& target, const login::Login& login,
+                         Seconds wait, const openssh::Options& first = {});
 
 // One block for every host whose name ends in the suffix. It has ssh run the second function before each connection.
 int print_wildcard_block(const Arguments& arguments);

@@ -2,25 +2,69 @@
 // gets the VM's id, the user and any certificate as they are at that moment.
 #include "cli/call.hpp"
 #include "cli/ssh_config.hpp"
-#include "cli/target.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/quoting.hpp"
+#include "iapssh/openssh/intent.hpp"
+#include "iapssh/openssh/user_config.hpp"
 #include "iapssh/os/files.hpp"
+#include "iapssh/os/processes.hpp"
 
 namespace iapssh::cli {
 namespace {
 
-constexpr std::int64_t stale_nanoseconds = std::int64_t{3600} * 1'000'000'000;
-
-// ssh reads them all for each connection, and needs none but the one that was just written.
+// ssh reads them all for each connection. Each is for one ssh, and of no use once that has ended.
 void remove_stale_files(const std::string& folder) {
     for (const auto& name : os::list_folder(folder)) {
-        const auto info = os::file_info(folder + "/" + name);
-        if (name.starts_with("iapssh-") && info && info->modified + stale_nanoseconds < Clock().unix_nanoseconds()) {
+        if (!name.starts_with("iapssh-") || !name.ends_with(".conf")) continue;
+        const Words parts = split(name.substr(0, name.size() - 5), '-');
+        if (parts.size() != 3 || !os::is_running(static_cast<int>(parse_count(parts[1]).value_or(0)), parts[2])) {
             os::remove_path(folder + "/" + name);
         }
     }
+}
+
+// The ssh whose "Match exec" this is. It runs a shell, which may have exec'd us.
+os::Process asking_ssh() {
+    auto process = os::inspect_process(os::parent_id());
+    if (process && process->argv.size() == 3 && process->argv[1] == "-c")
+        process = os::inspect_process(process->parent);
+    if (!process) throw Error("cannot tell which ssh is asking", "Mount /proc");
+    return *process;
+}
+
+// Its call, with all that ssh_config adds to it and that decides whether it can share a connection. Nothing if that
+// cannot be told, as for an ssh that has changed its title.
+std::optional<openssh::Call> call_of(const os::Process& ssh, const std::string& host, os::Runner& runner) try {
+    if (ssh.argv.empty()) return std::nullopt;
+    openssh::Call call =
+        openssh::parse(openssh::Tool::ssh, {ssh.argv.begin() + 1, ssh.argv.end()}, [](auto&) { return false; });
+    if (lower(openssh::host_of(call)) != lower(host)) return std::nullopt;
+    openssh::Call question = call;
+    question.operands.resize(1);
+    std::erase_if(question.options, [](const openssh::Option& option) { return option.letter == 'O'; });
+    const Words lines = split_list(openssh::effective_options(question, runner, os::folder_of(ssh.id)), "\n");
+    for (const auto& line : lines) {
+        const openssh::Keyword found = openssh::parse_keyword(line);
+        const bool counts =
+            has_word({"forwardagent", "forwardx11", "localforward", "remoteforward", "dynamicforward"}, found.name);
+        if (counts && found.value != "no") call.options.push_back({'o', line});
+    }
+    return call;
+} catch (const Error&) {
+    return std::nullopt;
+}
+
+// Ours, with the command of ssh's and those of its options that a connection is chosen by.
+openssh::Call shaped_like(openssh::Call ours, const openssh::Call& theirs) {
+    using openssh::operator+;
+    ours.operands.insert(ours.operands.end(), theirs.operands.begin() + 1, theirs.operands.end());
+    openssh::Options options = openssh::session_options(theirs);
+    // Their relative paths start in another folder.
+    std::erase_if(options, [](const openssh::Option& option) { return option.letter == 'F' || option.letter == 'O'; });
+    ours.options = ours.options + options +
+                   openssh::Options{openssh::keyword("StrictHostKeyChecking", openssh::host_key_checking(theirs))};
+    return ours;
 }
 
 }  // namespace
@@ -32,10 +76,11 @@ int print_wildcard_block(const Arguments& arguments) {
         throw Error("--wildcard takes one word for the names to end in, such as 'prod'",
                     "See 'iapssh ssh-config --help'", Fault::usage);
     }
-    const Services services(arguments.flags);  // checks them now, and not at each connection
+    Context context(arguments.flags);
+    context.common_services();  // checks the flags now, and not at each connection
     const std::string folder = os::absolute_path(os::home_folder() + "/.ssh/iapssh.d", os::current_folder());
     Words words = {os::own_executable(), "ssh-config", "--match"};
-    if (const auto& path = services.inventory.config.path; !path.empty()) {
+    if (const auto& path = context.inventory.config.path; !path.empty()) {
         words.insert(words.begin(), {"env", "ANSIBLE_CONFIG=" + path});
     }
     for (const auto& flag : arguments.flags) words.push_back(flag.word());
@@ -61,24 +106,50 @@ int write_matched_host(const Arguments& arguments) {
         throw Error("usage: iapssh ssh-config --match FOLDER USER@HOST.SUFFIX PORT", "It is for the wildcard block",
                     Fault::usage);
     }
+    if (!os::env(openssh::asking_variable).empty()) return 1;
     const std::string& folder = arguments.operands[0];
     const openssh::Remote asked = openssh::parse_destination(arguments.operands[1]);
-    require_host(asked.host);
+    resolve::require_host(asked.host);
     login::require_user_name(asked.user);
-    // ssh does not tell its defaults from what was typed. The inventory's user and port replace those.
-    openssh::Options options;
-    if (asked.user != os::user_name()) options.push_back({'l', asked.user});
-    if (openssh::require_port(arguments.operands[2]) != 22) options.push_back({'p', arguments.operands[2]});
 
-    Target target(with_absolute_paths(arguments.flags), asked.host.substr(0, asked.host.rfind('.')));
+    Context context(with_absolute_paths(arguments.flags));
+    const os::Process ssh = asking_ssh();
+    const auto its_call = call_of(ssh, asked.host, context.runner);
+    const std::string word = asked.host.substr(0, asked.host.rfind('.'));
+    resolve::Question question = resolve::question_of(word, context.flags);
+    // ssh's default user is the name in passwd, whatever $USER says. The inventory's user and port replace the
+    // defaults.
+    if (asked.user != os::account_name() || (its_call && !openssh::user_of(*its_call).empty())) {
+        question.call.options.push_back({'l', asked.user});
+    }
+    if (openssh::require_port(arguments.operands[2]) != 22 || (its_call && openssh::port_of(*its_call))) {
+        question.call.options.push_back({'p', arguments.operands[2]});
+    }
+    Deadline deadline = context.deadline_for();
+    const resolve::Target target = context.resolver.resolve(question, deadline);
+    if (target.direct) throw Error("it is a direct host, which has no tunnel", "Leave the ending out").about(word);
+
+    session::Circumstances circumstances = context.circumstances_for(target);
+    const openssh::Call call = its_call.value_or(openssh::Call{.operands = {word}});
+    if (openssh::has_letter(call, "q")) circumstances.on_opening = nullptr;
+    // These two connect to nothing.
+    std::vector<os::Command> unused;
+    if (openssh::has_letter(call, "GO")) circumstances.plan = &unused;
+    // What it says of its own connection comes before our lines, and holds.
+    circumstances.reuse = circumstances.reuse && !openssh::has_letter(call, "MS") &&
+                          !openssh::first_value(call, "controlpath") &&
+                          !openssh::first_value(call, "userknownhostsfile");
     std::string lines;
-    target.with_router(options, std::nullopt, [&](session::Router& router, const openssh::Call& call) {
-        lines = config_lines(target.services(), call, target.vm(), router.login_for(call, target.vm()));
+    context.with_router(target, circumstances, deadline, [&](session::Router& router, const resolve::Target& at) {
+        const auto [login, control] = router.prepare(shaped_like(at.call, call), at.vm, ssh);
+        lines = config_lines(context.services(at).backend, at, login, deadline.wait(), control.options());
     });
     os::make_folders(folder);
     remove_stale_files(folder);
-    os::write_atomically(sformat("{}/iapssh-{}.conf", folder, digest({asked.user, lower(asked.host)})),
-                         sformat("Match originalhost {} user {}\n{}", asked.host, asked.user, lines));
+    // Another ssh may be asking for the same name in another project just now. Its shell may be any, and sh is ours.
+    os::write_atomically(sformat("{}/iapssh-{}-{}.conf", folder, ssh.id, ssh.started),
+                         sformat("Match originalhost {} user {} exec \"exec /bin/sh -c 'test $PPID = {}'\"\n{}",
+                                 asked.host, asked.user, ssh.id, lines));
     return 0;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/services.hpp"
+#include "cli/context.hpp"
 
 namespace iapssh::cli {
 
@@ -47,6 +47,9 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& words);
 
 std::string general_help();
 std::string help_of(const Subcommand& subcommand);
+
+// For a subcommand whose first operand is its one [USER@]HOST.
+Surroundings surroundings_for_one(const Arguments& arguments);
 
 int run_proxy(const Arguments& arguments);
 int run_forward(const Arguments& arguments);

@@ -27,7 +27,7 @@ std::optional<Vm> from_path(const std::string& text) {
 std::optional<Vm> from_group_path(const std::string& text) {
     const Words parts = split(text, '/');
     if (parts.size() != 10) return std::nullopt;
-    const Vm vm{parts[1], parts[3], parts[9], {}, parts[5], parts[7]};
+    const Vm vm{parts[1], parts[3], parts[9], parts[5], parts[7]};
     const bool valid = is_project(vm.project) && is_region(vm.zone) && is_instance_name(vm.network) &&
                        is_instance_name(vm.group) && is_group_host(vm.name) && vm.path() == text;
     return valid ? std::optional(vm) : std::nullopt;

@@ -4,7 +4,9 @@
 #include <boost/program_options/parsers.hpp>
 
 #include "iapssh/base/error.hpp"
+#include "iapssh/gce/vm.hpp"
 #include "iapssh/openssh/intent.hpp"
+#include "iapssh/os/sockets.hpp"
 
 namespace iapssh::gcloud {
 namespace {
@@ -40,7 +42,7 @@ Words gcloud_words(const std::string& text, int depth = 0) {
     Words words = split_words(text);
     const auto compute = std::find(words.begin(), words.end(), "compute");
     if (std::any_of(compute, words.end(), is_verb)) {
-        const auto ends = [](const std::string& word) { return has_word({"--", "|", "||", "&&", ";"}, word); };
+        const auto ends = [](const std::string& word) { return has_word({"|", "||", "&&", ";"}, word); };
         words.erase(std::find_if(compute, words.end(), ends), words.end());
         return words;
     }
@@ -66,7 +68,29 @@ struct Parsed {
     Dictionary flags;
     std::string verb;
     Words operands;
+    std::string remote;  // all that "compute ssh" passes on to ssh
 };
+
+// Where "-W HOST:PORT" or "nc HOST PORT" leads from the VM. The host is empty if there is neither.
+openssh::Remote far_end(const std::string& remote) {
+    const Words words = split_list(remote, " \t'\"");
+    for (std::size_t at = 0; at < words.size(); ++at) {
+        const std::string& word = words[at];
+        const std::string next = at + 1 < words.size() ? words[at + 1] : "";
+        if (word.starts_with("-W") || (word.starts_with('-') && word.ends_with('W') && made_of(word, "-"))) {
+            return openssh::parse_destination("ssh://" + (word.ends_with('W') ? next : word.substr(2)));
+        }
+        if (has_word({"nc", "ncat", "netcat"}, after_last(word, '/')) && at + 2 < words.size()) {
+            return {.host = words[words.size() - 2], .port = words.back()};
+        }
+    }
+    return {};
+}
+
+bool is_loopback(const std::string& host) {
+    return has_word({"localhost", "localhost.localdomain", "ip6-localhost", "0.0.0.0", "0"}, lower(host)) ||
+           host.starts_with("127.") || os::canonical_address(host) == "::1";
+}
 
 Parsed parse_gcloud(const Words& words) {
     Parsed parsed;
@@ -74,10 +98,15 @@ Parsed parse_gcloud(const Words& words) {
         const std::string& word = words[at];
         const auto equals = std::min(word.find('='), word.size());
         const std::string value = word.substr(std::min(equals + 1, word.size()));
+        if (word == "--") {
+            parsed.remote += " " + join({words.begin() + static_cast<std::ptrdiff_t>(at) + 1, words.end()}, " ");
+            break;
+        }
         if (word.starts_with("--")) {
             const std::string name = word.substr(2, equals - 2);
             const bool apart = equals == word.size() && flag_takes_value(name) && at + 1 < words.size();
             parsed.flags[name] = apart ? words[++at] : value;
+            if (name == "ssh-flag" || name == "command") parsed.remote += " " + parsed.flags[name];
         } else if (!parsed.verb.empty()) {
             if (!word.starts_with('-')) parsed.operands.push_back(word);
         } else if (is_verb(word)) {
@@ -108,7 +137,13 @@ openssh::LongOptions flags_of_proxy_command(const openssh::Call& call, const os:
     if (parsed.operands.empty()) return {};
     const std::string target = after_last(parsed.operands.front(), '@');
     const bool is_the_host = contains(target, "%h") || contains(target, "%n");
-    if (parsed.verb == "ssh" && !is_the_host) {
+    const openssh::Remote far = parsed.verb == "ssh" ? far_end(parsed.remote) : openssh::Remote{};
+    const bool stays = is_loopback(far.host) || (!far.host.empty() && far.host == target);
+    if (stays && openssh::parse_port(far.port)) parsed.flags[proxied_port] = far.port;
+    if (parsed.verb == "ssh" && !is_the_host && !stays) {
+        // Any other name may be an alias in DNS.
+        const bool is_a_vm = gce::is_instance_name(far.host) || !os::canonical_address(far.host).empty();
+        if (is_a_vm) parsed.flags[proxied_vm] = far.host;
         if (parsed.flags.contains("project")) parsed.flags[jump_project] = parsed.flags["project"];
         std::erase_if(parsed.flags, [](auto& flag) {
             return find_rule(flag.first) != nullptr && find_rule(flag.first)->reach == Reach::place;

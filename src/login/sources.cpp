@@ -173,33 +173,27 @@ Login ask_google(const AccessReader& reader, const gce::Client& client, const op
     return Enroller(reader, client, call, vm, deadline).run();
 }
 
-std::optional<Login> read_enrolled(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm,
-                                   Deadline& deadline) {
-    const Login requested = requested_login(reader.config(), call);
-    const Access access = reader.read(reader.get_instance(vm, deadline), requested, deadline);
-    if (!access.enrolled) return std::nullopt;
-    reader.learn_host_keys(vm, access, deadline);
-    return access.login;
-}
-
-Login read_brought(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm, Deadline& deadline) {
+Access read_access(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm, const Reading& reading,
+                   Deadline& deadline) {
     const Login requested = requested_login(reader.config(), call);
     Access access{requested};
     if (vm.in_group()) {
         // Each network may have its own host at that address.
         access.login.host_key_alias = lower(join({"iap", vm.name, vm.network, vm.zone, vm.project}, "."));
     } else {
-        const gce::Instance instance = reader.get_instance(vm, deadline);
-        gce::require_running(instance);
+        const gce::Instance instance =
+            reading.instance != nullptr ? *reading.instance : reader.get_instance(vm, deadline);
+        if (reading.connects) gce::require_running(instance);
         access = reader.read(instance, requested, deadline);
     }
-    reader.learn_host_keys(vm, access, deadline);
+    if (!reading.dry_run) reader.learn_host_keys(vm, access, deadline);
+    if (!reading.brought) return access;
     Login& login = access.login;
     if (login.user.empty() || is_domain_user(requested.user)) login.user = requested.user;
     std::erase_if(login.keys, [](const std::string& file) { return !os::exists(file); });
     login.holds_until = gce::never;
-    login.brought = true;
-    return login;
+    login.brought = access.enrolled = true;
+    return access;
 }
 
 }  // namespace iapssh::login

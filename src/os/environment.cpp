@@ -115,6 +115,10 @@ std::string user_name() {
     for (const char* variable : {"LOGNAME", "USER", "LNAME", "USERNAME"}) {
         if (auto name = env(variable); !name.empty()) return name;
     }
+    return account_name();
+}
+
+std::string account_name() {
     return own_account().pw_name;
 }
 

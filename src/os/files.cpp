@@ -28,6 +28,7 @@ std::optional<FileInfo> file_info(const std::string& path) {
                     .permissions = status.st_mode & 07777U,
                     .size = status.st_size,
                     .modified = modified_time(status),
+                    .changed = changed_time(status),
                     .identity = std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino)};
 }
 
@@ -58,6 +59,11 @@ bool reads_once(const std::string& path) {
 std::string file_stamp(const std::string& path) {
     const auto info = file_info(path);
     return info ? sformat("{}:{}:{}:{}", info->identity, info->size, info->modified, info->permissions) : "none";
+}
+
+std::string file_identity(const std::string& path) {
+    const auto info = file_info(path);
+    return info ? sformat("{}:{}:{}", info->identity, info->size, info->changed) : "none";
 }
 
 Words list_folder(const std::string& path) {
@@ -145,10 +151,6 @@ void touch(const std::string& path, std::int64_t time) {
     const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     const timespec when{time / 1'000'000'000, time % 1'000'000'000};
     ::futimens(file.get(), std::array{when, when}.data());
-}
-
-void renew(const std::string& path) {
-    ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
 }
 
 Descriptor make_fifo(const std::string& path) {

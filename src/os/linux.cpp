@@ -14,7 +14,7 @@ namespace iapssh::os {
 namespace {
 
 std::string proc_path(int id, const char* name) {
-    return "/proc/" + std::to_string(id) + "/" + name;
+    return "/proc/" + (id == ::getpid() ? "self" : std::to_string(id)) + "/" + name;
 }
 
 Words read_nul_separated(const std::string& path) {
@@ -65,15 +65,6 @@ std::optional<Process> inspect_process(int id) {
                    .argv = read_nul_separated(proc_path(id, "cmdline"))};
 }
 
-std::vector<int> own_processes() {
-    std::vector<int> ids;
-    for (const auto& name : list_folder("/proc")) {
-        const auto id = parse_count(name);
-        if (id && file_info("/proc/" + name).value_or(FileInfo{}).mine) ids.push_back(static_cast<int>(*id));
-    }
-    return ids;
-}
-
 std::string folder_of(int id) {
     return read_link(proc_path(id, "cwd"));
 }
@@ -84,6 +75,13 @@ Environment environment_of(int id) {
 
 std::string stderr_of(int id) {
     return proc_path(id, "fd/2");
+}
+
+Descriptor share_stderr_of(int id) {
+    constexpr long pidfd_open = 434;  // on every architecture; old C libraries do not name them
+    constexpr long pidfd_getfd = 438;
+    const Descriptor process(static_cast<int>(::syscall(pidfd_open, id, 0U)));
+    return Descriptor(static_cast<int>(::syscall(pidfd_getfd, process.get(), 2, 0U)));
 }
 
 std::string own_executable() {
@@ -115,6 +113,10 @@ void close_others_on_exec() {
 
 std::int64_t modified_time(const struct stat& status) {
     return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
+std::int64_t changed_time(const struct stat& status) {
+    return status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
 }
 
 }  // namespace iapssh::os

@@ -55,16 +55,6 @@ std::optional<Process> inspect_process(int id) {
                    .argv = arguments_of(id).argv};
 }
 
-std::vector<int> own_processes() {
-    const auto list = [](int* ids, std::size_t count) {
-        const int bytes = ::proc_listpids(PROC_UID_ONLY, ::geteuid(), ids, static_cast<int>(count * sizeof(int)));
-        return static_cast<std::size_t>(std::max(bytes, 0)) / sizeof(int);
-    };
-    std::vector<int> ids(list(nullptr, 0));
-    ids.resize(list(ids.data(), ids.size()));
-    return ids;
-}
-
 std::string folder_of(int id) {
     const auto info = process_info<proc_vnodepathinfo>(id, PROC_PIDVNODEPATHINFO);
     return info ? info->pvi_cdir.vip_path : "";
@@ -78,6 +68,10 @@ Environment environment_of(int id) {
 std::string stderr_of(int id) {
     vnode_fdinfowithpath info{};
     return ::proc_pidfdinfo(id, 2, PROC_PIDFDVNODEPATHINFO, &info, sizeof info) > 0 ? info.pvip.vip_path : "";
+}
+
+Descriptor share_stderr_of(int /*id*/) {
+    return {};
 }
 
 std::string own_executable() {
@@ -114,6 +108,10 @@ void close_others_on_exec() {
 
 std::int64_t modified_time(const struct stat& status) {
     return status.st_mtimespec.tv_sec * 1'000'000'000 + status.st_mtimespec.tv_nsec;
+}
+
+std::int64_t changed_time(const struct stat& status) {
+    return status.st_ctimespec.tv_sec * 1'000'000'000 + status.st_ctimespec.tv_nsec;
 }
 
 }  // namespace iapssh::os

@@ -3,12 +3,14 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include <array>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <cerrno>
 #include <cstdint>
 
@@ -17,19 +19,15 @@
 namespace iapssh::os {
 namespace {
 
-// 0, or the errno of connecting or binding.
-int try_path(decltype(&::connect) verb, const Descriptor& socket, const std::string& path) {
+// 0, or the errno. Every call comes here, so it sets up no io_context.
+int try_connect(const std::string& path, int type) {
     sockaddr_un address{};
     address.sun_family = AF_UNIX;
-    if (path.size() >= sizeof address.sun_path) return errno = ENAMETOOLONG;
+    if (path.size() >= sizeof address.sun_path) return ENAMETOOLONG;
     path.copy(address.sun_path, path.size());
-    return verb(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ? 0 : errno;
-}
-
-int try_connect(const std::string& path, int type) {
     const Descriptor socket = close_on_exec(::socket(AF_UNIX, type, 0));
     ::fcntl(socket.get(), F_SETFL, O_NONBLOCK);
-    return try_path(::connect, socket, path);
+    return ::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ? 0 : errno;
 }
 
 }  // namespace
@@ -55,31 +53,24 @@ std::string canonical_address(const std::string& text) {
     return {};
 }
 
-Listener listen_on_loopback(int port) {
-    Descriptor socket = close_on_exec(::socket(AF_INET, SOCK_STREAM, 0));
-    const int on = 1;
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    sockaddr_in address{};
-    address.sin_family = AF_INET;
-    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    address.sin_port = htons(static_cast<std::uint16_t>(port));
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    socklen_t size = sizeof address;
-    if (::bind(socket.get(), generic, size) != 0 || ::listen(socket.get(), SOMAXCONN) != 0 ||
-        ::getsockname(socket.get(), generic, &size) != 0) {
-        throw Error(errno_error("listen on 127.0.0.1:" + std::to_string(port)).cause(),
-                    "Choose another local port, as LOCAL:PORT");
-    }
-    return {std::move(socket), ntohs(address.sin_port)};
+Listener listen_on_loopback(int port) try {
+    using boost::asio::ip::tcp;
+    boost::asio::io_context io;
+    tcp::acceptor acceptor(io, {boost::asio::ip::address_v4::loopback(), static_cast<std::uint16_t>(port)});
+    acceptor.set_option(tcp::no_delay(true));
+    const int taken = acceptor.local_endpoint().port();
+    return {close_on_exec(acceptor.release()), taken};
+} catch (const boost::system::system_error& error) {
+    throw Error("cannot listen on 127.0.0.1:" + std::to_string(port) + ": " + error.code().message(),
+                "Choose another local port, as LOCAL:PORT");
 }
 
-Listener listen_at(const std::string& path) {
-    Descriptor socket = close_on_exec(::socket(AF_UNIX, SOCK_STREAM, 0));
-    if (try_path(::bind, socket, path) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
-        throw errno_error("make " + path);
-    }
-    return {std::move(socket), 0};
+Listener listen_at(const std::string& path) try {
+    using boost::asio::local::stream_protocol;
+    boost::asio::io_context io;
+    return {close_on_exec(stream_protocol::acceptor(io, stream_protocol::endpoint(path)).release()), 0};
+} catch (const boost::system::system_error& error) {
+    throw Error("cannot make " + path + ": " + error.code().message(), "");
 }
 
 Client accept_client(const std::vector<Listener>& listeners) {

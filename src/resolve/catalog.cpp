@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "iapssh/base/format.hpp"
 #include "iapssh/os/files.hpp"
-#include "iapssh/os/lock.hpp"
-#include "resolve/inventory_index.hpp"
+#include "iapssh/os/processes.hpp"
+#include "resolve/cached_index.hpp"
 
 namespace iapssh::resolve {
 namespace {
@@ -18,38 +19,62 @@ Host told_host(const Words& assignments, const std::string& word) {
     ansible::HostVars variables = ansible::parse_host(word, assignments);
     if (!variables.ansible_host.name.empty()) variables.ansible_host = {variables.ansible_host.name, word};
     // Plays use this name for other things, such as firewalld's zones.
-    if (variables.zone.name == "zone" && variables.zone.problem.empty() &&
+    if (variables.zone.name == "zone" && variables.zone.problem.empty() && !variables.zone.value.empty() &&
         !gce::is_zone(after_last(variables.zone.value, '/'))) {
         variables.zone = {};
     }
-    return make_host(variables);
+    Host host = make_host(variables);
+    host.name = first_set({value_of(os::parse_environment(assignments), "inventory_hostname"), word});
+    return host;
 }
 
-Index::Table index_instances(const std::vector<gce::Instance>& instances) {
-    Index::Table table;
-    for (const auto& instance : instances) {
-        std::set<std::string> keys = {"", instance.vm.name};
-        for (const auto& address : instance.addresses) keys.insert(lookup_key(address));
-        const Host entry{.vm = instance.vm, .address = instance.internal_address, .status = instance.status};
-        for (const auto& key : keys) table[key].push_back(entry);
+ansible::Listing told_listing(const std::string& path) {
+    ansible::Listing listing;
+    listing.hosts = ansible::parse_hosts(os::read_file(path).value_or(""));
+    return listing;
+}
+
+os::Store cache_for(const ansible::Inventory& inventory, const std::string& stamp) {
+    Words parts = inventory.sources;
+    parts.push_back(inventory.config.folder);
+    if (!inventory.run) return os::Store("caches/shell-" + digest({digest(parts), stamp}), shell_lifetime);
+    const os::Process& run = inventory.run->process;
+    if (inventory.told) parts.clear();  // rsync runs in another folder
+    append(parts, run.argv);
+    return os::Store(sformat("caches/run-{}-{}-{}", run.id, run.started, digest(parts)));
+}
+
+std::string digest_of(const Dictionary& values) {
+    Words assignments;
+    for (const auto& [name, value] : values) assignments.push_back(name + "=" + value);
+    return digest(assignments);
+}
+
+std::string digest_of(const Words& variables, os::Environment environment) {
+    std::erase_if(environment, [&](const auto& entry) { return !has_word(variables, entry.first); });
+    return digest_of(environment);
+}
+
+void add_to_summary(Summary& summary, const Host& host) {
+    const Claims& claims = host.claims;
+    for (const auto& project : claims.values(Part::other_project)) {
+        if (!has_word(summary.any_host.claims.values(Part::other_project), project)) {
+            summary.any_host.claims.state(Part::other_project, Source::variable, project);
+        }
     }
-    return table;
+    // Whatever host is missing could be one whose name is unknown, and that one could be anywhere.
+    const Claim* dialled = claims.is_from(Part::vm, Source::ansible_host) ? claims.winner(Part::vm) : nullptr;
+    const Claim* project = claims.is_direct() ? nullptr : claims.winner(Part::project);
+    for (const Claim* claim : {dialled, project}) {
+        if (summary.problem.empty() && claim != nullptr && !claim->problem.empty()) {
+            summary.problem = "for " + host.name + ", " + claim->problem;
+        }
+    }
+    if (project != nullptr && project->is_usable()) append_new(summary.projects, {project->value});
+    ++summary.hosts;
 }
 
 }  // namespace
-
-os::Store cache_for(const ansible::Inventory& inventory) {
-    Words parts = inventory.sources;
-    parts.push_back(inventory.config.folder);
-    if (const auto& run = inventory.run) {
-        if (inventory.told) parts.clear();  // rsync runs in another folder
-        append(parts, run->process.argv);
-        return os::Store("caches/run-" + std::to_string(run->process.id) + "-" + run->process.started + "-" +
-                         digest(parts));
-    }
-    parts.push_back(ansible::stamp_of(inventory));
-    return os::Store("caches/shell-" + digest(parts), shell_lifetime);
-}
 
 void sweep_caches() {
     const os::Store caches("caches");
@@ -61,67 +86,116 @@ void sweep_caches() {
     }
 }
 
-Catalog::Catalog(const ansible::Inventory& inventory, const os::Store& cache, os::Runner& runner, gce::Compute& compute,
-                 std::string identity, Clock& clock)
+Catalog::Catalog(const ansible::Inventory& inventory, os::Runner& runner, Clock& clock)
     : inventory_(inventory),
       runner_(runner),
-      compute_(compute),
-      identity_(std::move(identity)),
       clock_(clock),
-      cache_(cache),
+      stamp_(digest({ansible::stamp_of(inventory)})),
+      cache_(cache_for(inventory, stamp_)),
       created_(clock.unix_nanoseconds()) {}
 
-void Catalog::consult(const std::string& name, const Build& build, const Accept& accept, Deadline& deadline) {
-    const auto accepted = [&] {
-        const os::MappedFile file(cache_.path(name));
-        const Index index(file.bytes());
-        return index.header() && cache_.has(name) && accept(index, index.header()->finished >= created_);
-    };
-    if (accepted()) return;
-    os::do_once(digest({cache_.path(name)}), deadline, accepted, [&] {
-        Index::Header header{.started = clock_.unix_nanoseconds()};
-        const Index::Table table = build(header.summary);
-        header.finished = clock_.unix_nanoseconds();
-        const std::string bytes = Index::serialize(table, header);
-        cache_.put(name, bytes);
-        accept(Index(bytes), true);
-    });
+bool Catalog::has_current_host_vars(const Index& index) const {
+    return inventory_.told || index.header()->host_vars == digest_of(ansible::host_vars_stamps(inventory_));
+}
+
+Index::Table Catalog::read(Index::Header& header) {
+    const os::Environment& environment = inventory_.config.environment;
+    const Dictionary stamps = inventory_.told ? Dictionary{} : ansible::host_vars_stamps(inventory_);
+    header.stamp = stamp_;
+    header.host_vars = digest_of(stamps);
+    const os::MappedFile file(cache_.path(inventory_name));
+    if (const auto last = Index(file.bytes()).header(); last && inventory_.run && !inventory_.told) {
+        header.edits = last->edits;
+        if (last->stamp != header.stamp || last->host_vars != header.host_vars) {
+            cache_.put(sformat("{}-{}", inventory_name, header.edits++), file.bytes());
+        }
+    }
+
+    const ansible::Listing listing =
+        inventory_.told ? told_listing(inventory_.told_hosts) : ansible::read_inventory(inventory_, runner_);
+    Summary& summary = header.summary;
+    summary.unread = listing.problem;
+    summary.any_host = make_host(listing.any_host, environment);
+    summary.variables = os::variables_in(listing.any_host.ssh_args);
+    Index::Table table;
+    for (const auto& variables : listing.hosts) {
+        Host host = make_host(variables, environment);
+        host.stamp = value_of(stamps, host.name);
+        append_new(summary.variables, os::variables_in(variables.ssh_args));
+        add_to_summary(summary, host);
+        for (const auto& alias : aliases_of(variables, host)) table[alias].push_back(host);
+    }
+    std::sort(summary.projects.begin(), summary.projects.end());
+    summary.values = digest_of(summary.variables, environment);
+    return table;
+}
+
+bool Catalog::sees_other_hosts() const {
+    return !inventory_.told || os::exists(inventory_.told_hosts);
 }
 
 void Catalog::consult_inventory(const Accept& accept) {
-    if (inventory_.sources.empty()) return;
+    if (!sees_other_hosts()) {
+        throw Error("the answer depends on the other hosts, which the plugin has not told",
+                    "Run 'iapssh init --plugin' if it is an old one, or correct this host's project and zone",
+                    Fault::unseen_hosts);
+    }
+    if (inventory_.sources.empty() && !inventory_.told) return;
     // This is Ansible's work and not a connection's, so it has a limit of its own.
     Deadline deadline(clock_, ansible::inventory_time_limit);
-    const auto build = [&](Summary& summary) { return index_inventory(inventory_, runner_, summary); };
     const auto accept_if_current = [&](const Index& index, bool just_built) {
-        return holds_in(index.header()->summary, inventory_.config.environment) && accept(index, just_built);
+        const Index::Header& header = *index.header();
+        return header.stamp == stamp_ &&
+               header.summary.values == digest_of(header.summary.variables, inventory_.config.environment) &&
+               accept(index, just_built);
     };
-    consult(inventory_name, build, accept_if_current, deadline);
+    consult(
+        cache_, inventory_name, created_, [&](Index::Header& header) { return read(header); }, accept_if_current,
+        deadline);
 }
 
 std::vector<Host> Catalog::hosts_for(const std::string& word, Again again) {
     if (inventory_.told) return {told_host(*inventory_.told, word)};
     std::vector<Host> hosts;
+    std::int64_t edits = 0;
     consult_inventory([&](const Index& index, bool just_built) {
         auto found = index.find(lookup_key(word));
         if (!found) return false;
         hosts = std::move(*found);
+        edits = index.header()->edits;
         const auto edited = [&](const Host& host) {
-            return ansible::host_vars_modified(inventory_, host.name) > index.header()->started;
+            return ansible::host_vars_stamp(inventory_, host.name) != host.stamp;
         };
-        if (!just_built && !inventory_.run && std::any_of(hosts.begin(), hosts.end(), edited)) return false;
+        if (hosts.empty() ? !has_current_host_vars(index) : std::any_of(hosts.begin(), hosts.end(), edited))
+            return false;
         if (again == Again::never || (again == Again::if_missing && !hosts.empty())) return true;
-        const std::string asked_again = "again-" + digest({word});
+        const std::string asked_again = note({"again", word});
         if (just_built) cache_.try_put(asked_again, "");
         return just_built || cache_.has(asked_again);
     });
+    earlier_.clear();
+    while (edits-- > 0) {
+        const os::MappedFile file(cache_.path(sformat("{}-{}", inventory_name, edits)));
+        const auto found = Index(file.bytes()).find(lookup_key(word)).value_or(std::vector<Host>{});
+        // A host that the files no longer have is called only by an Ansible that has not read them again.
+        auto& list = hosts.empty() ? hosts : earlier_;
+        list.insert(list.end(), found.begin(), found.end());
+    }
     return hosts;
+}
+
+std::vector<Host> Catalog::namesakes_of(const std::string& name) {
+    std::optional<std::vector<Host>> hosts;
+    consult_inventory([&](const Index& index, bool /*just_built*/) {
+        return (hosts = index.find(name)) && has_current_host_vars(index);
+    });
+    return hosts.value_or(std::vector<Host>{});
 }
 
 std::vector<Host> Catalog::all_hosts(bool fresh) {
     std::vector<Host> hosts;
     consult_inventory([&](const Index& index, bool just_built) {
-        const auto table = fresh && !just_built ? std::nullopt : index.read_all();
+        const auto table = !just_built && (fresh || !has_current_host_vars(index)) ? std::nullopt : index.read_all();
         if (!table) return false;
         for (const auto& [key, found] : *table) {
             for (const auto& host : found) {
@@ -134,59 +208,13 @@ std::vector<Host> Catalog::all_hosts(bool fresh) {
 }
 
 std::optional<Summary> Catalog::summary() {
-    if (inventory_.told) return Summary{1, inventory_.told_projects};
+    if (inventory_.told && inventory_.told_hosts.empty()) return Summary{1, inventory_.told_projects};
     std::optional<Summary> summary;
     consult_inventory([&](const Index& index, bool /*just_built*/) {
         summary = index.header()->summary;
-        return true;
+        return has_current_host_vars(index);
     });
     return summary;
-}
-
-Catalog::Listed Catalog::listed(const std::string& project, const std::string& key, bool fresh, Deadline& deadline) {
-    const auto build = [&](Summary& summary) {
-        if (failed_lists_.contains(project)) throw Error(failed_lists_.at(project));
-        try {
-            const gce::InstanceList list = compute_.list(project, deadline);
-            summary.unread = join(list.unreachable, ", ");
-            return index_instances(list.instances);
-        } catch (const Error& error) {
-            failed_lists_.emplace(project, error);
-            throw;
-        }
-    };
-    Listed found;
-    const auto accept = [&](const Index& index, bool just_built) {
-        const auto hosts = index.find(key);
-        if (!hosts || (!just_built && (fresh || hosts->empty()))) return false;
-        found = {*hosts, index.header()->summary.unread};
-        for (auto& host : found.hosts) host.vm = {project, host.vm.zone, host.vm.name};
-        return true;
-    };
-    deadline.restart();  // the inventory may have used it up
-    consult("list-" + digest({project, identity_}), build, accept, deadline);
-    return found;
-}
-
-void Catalog::Listed::require_whole() const {
-    if (unreachable.empty()) return;
-    throw Error("the instance list lacks " + unreachable + ", which Google cannot reach",
-                "Try again later, or give the VM's project and zone", Fault::network);
-}
-
-Catalog::Listed Catalog::listed_or(const gce::Vm& guess, Deadline& deadline) {
-    const std::string denied = "denied-" + digest({guess.project, identity_});
-    Listed guessed{{Host{.vm = guess}}};
-    if (cache_.has(denied)) return guessed;
-    try {
-        return listed(guess.project, guess.name, false, deadline);
-    } catch (const Error& error) {
-        if (error.fault() != Fault::api_denied && error.fault() != Fault::gcloud) throw;
-        // gcloud does not tell a denial from an outage. In an outage this fails too.
-        if (error.fault() == Fault::gcloud) compute_.get(guess, deadline);
-    }
-    cache_.try_put(denied, "");
-    return guessed;
 }
 
 Words Catalog::known_names() const {

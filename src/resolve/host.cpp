@@ -6,52 +6,43 @@
 #include "iapssh/base/format.hpp"
 #include "iapssh/gce/vm.hpp"
 #include "iapssh/gcloud/proxy_command.hpp"
+#include "iapssh/openssh/user_config.hpp"
 #include "iapssh/os/sockets.hpp"
 
 namespace iapssh::resolve {
 namespace {
 
-// Sets `part` and `source`, or returns why not.
-std::string take(const ansible::Variable& variable, bool (*is_valid)(std::string_view), const char* what,
-                 std::string& part, std::string& source) {
-    if (variable.name.empty() || !variable.problem.empty()) return variable.problem;
-    const std::string value = after_last(variable.value, '/');  // Compute Engine gives zones as links
-    if (!is_valid(value)) return sformat("{} is '{}', which is not {}", variable.name, variable.value, what);
-    part = value;
-    source = variable.name;
-    return {};
+// A variable that has a fitting name may hold anything, a secret too.
+std::string quoted(const std::string& value) {
+    return made_of(value, "-_./ ") && value.size() <= 128 ? "'" + value + "', which is " : "";
 }
 
-// Returns whether the links settle the matter, for good or ill.
-bool take_self_link(Host& host, const std::vector<ansible::Variable>& links) {
-    std::optional<gce::Vm> found;
+void take(Claims& claims, Part part, const ansible::Variable& variable, bool (*is_valid)(std::string_view),
+          const char* what) {
+    if (variable.name.empty()) return;
+    const Source source = variable.name.starts_with("ansible_gcloud_") ? Source::gcloud_variable : Source::variable;
+    // Compute Engine gives zones as links.
+    Claim claim{part, source, after_last(variable.value, '/'), variable.name, variable.problem};
+    if (!variable.value.empty() && !is_valid(claim.value)) {
+        claim.problem = sformat("{} is {}not {}", variable.name, quoted(variable.value), what);
+        claim.value.clear();
+    }
+    claims.add(claim);
+}
+
+// Nothing if no link is a VM's.
+Claims claims_of_links(const std::vector<ansible::Variable>& links) {
+    Claims claims;
     for (const auto& link : links) {
         const auto vm = contains(link.value, "/") ? gce::parse_qualified(link.value) : std::nullopt;
         std::string problem = link.problem;
-        if (vm && found && *vm != *found) problem = "self links name both " + found->label() + " and " + vm->label();
-        if (!problem.empty()) {
-            host.vm.name.clear();
-            host.problems.name = problem;
-            return true;
+        if (vm && !claims.all.empty() && *vm != claims.vm()) {
+            problem = "self links name both " + claims.vm().label() + " and " + vm->label();
         }
-        if (!vm) continue;
-        found = vm;
-        set_vm(host, *vm, link.name);
+        if (!problem.empty()) return {{{Part::vm, Source::self_link, "", link.name, problem}}};
+        if (vm) claims.state(*vm, Source::self_link, link.name);
     }
-    return found.has_value();
-}
-
-// Takes the VM's name, or what to look it up by, from what Ansible would dial.
-void take_dialled(Host& host, const std::string& dialled, const std::string& source) {
-    if (const auto qualified = gce::parse_qualified(dialled)) {
-        set_vm(host, *qualified, source);
-    } else if (gce::is_instance_name(dialled)) {
-        set_vm(host, {.name = dialled}, source);
-    } else {
-        // The host's own name is only a label here, and may well be some other VM's.
-        host.vm.name.clear();
-        host.address = lookup_key(dialled);
-    }
+    return claims;
 }
 
 // As after "-e ansible_host=web-2". Other host names may be aliases in DNS, and an address is known to be another
@@ -67,7 +58,7 @@ bool names_another_vm(const std::string& dialled, const gce::Vm& linked, const W
 }
 
 openssh::LongOptions flags_among(const std::string& ssh_args, const os::Environment& environment) {
-    if (!contains(ssh_args, "--") && !contains(ssh_args, "gcloud")) return {};
+    if (!contains(ssh_args, "--") && !contains(ssh_args, "-J") && !contains(lower(ssh_args), "proxy")) return {};
     Words words = gcloud::split_words(ssh_args);
     // What stands for whole options and cannot be rendered would be taken for the host.
     std::erase_if(words, [](const std::string& word) { return word == "None" || word.starts_with("{{"); });
@@ -79,6 +70,7 @@ openssh::LongOptions flags_among(const std::string& ssh_args, const os::Environm
         return {};  // the call itself will say what is wrong with them
     }
     openssh::LongOptions flags = gcloud::flags_of_proxy_command(call, environment);
+    for (const auto& host : openssh::jump_hosts(call)) flags.push_back({gcloud::jump_host, host});
     std::copy_if(call.long_options.begin(), call.long_options.end(), std::back_inserter(flags), [](const auto& flag) {
         const gcloud::FlagRule* rule = gcloud::find_rule(flag.name);
         return rule != nullptr && rule->reach != gcloud::Reach::refused;
@@ -87,108 +79,97 @@ openssh::LongOptions flags_among(const std::string& ssh_args, const os::Environm
 }
 
 // Ansible passes these in a run. By hand, and under rsync, they would otherwise be lost.
-void take_ssh_args(Host& host, const std::string& ssh_args, const os::Environment& environment) {
-    constexpr const char* source = "ssh arguments";
+void take_ssh_args(Claims& claims, const std::string& ssh_args, const os::Environment& environment) {
+    const std::string linked = claims.is_from(Part::project, Source::self_link) ? claims.value(Part::project) : "";
     openssh::LongOptions flags;
     try {
         flags = flags_among(ssh_args, environment);
     } catch (const Error& error) {
-        host.problems.project = error.cause();
+        claims.add({Part::project, Source::ssh_arguments, "", "", error.cause()});
     }
     for (const auto& flag : flags) {
-        const std::string value = flag.value.value_or("");
-        const std::string unknown = "its ssh arguments have " + value + ", which iapssh cannot make a VM of";
-        if (flag.name == "project" && host.vm.from.project.ends_with("selfLink") && !flag.is_template() &&
-            value != host.vm.project) {
-            host.problems.name = "its ssh arguments name the project " + value + ", and its self link another";
-        } else if (flag.name == "project") {
-            gce::is_project(value) ? set_project(host, value, source) : void(host.problems.project = unknown);
-        } else if (flag.name == "zone") {
-            gce::is_zone(value) ? set_zone(host, value, source) : void(host.problems.zone = unknown);
-        } else if (flag.name == gcloud::proxied_vm && openssh::find_option(flags, "dest-group") != nullptr) {
-            take_dialled(host, value, source);
-        } else if (flag.name == gcloud::proxied_vm) {
-            gce::is_instance_name(value) ? set_vm(host, {.name = value}, source) : void(host.problems.name = unknown);
-        } else if (flag.name == gcloud::proxied_port) {
-            host.port = value;
-        } else if (flag.name == gcloud::jump_project) {
-            host.other_projects.push_back(value);
+        claims.state(flag, Source::ssh_arguments);
+        Claim& claim = claims.all.back();
+        const bool fits = claim.part == Part::project ? gce::is_project(claim.value)
+                          : claim.part == Part::zone  ? gce::is_zone(claim.value)
+                                                      : claim.part != Part::vm || made_of(claim.value, ".-:");
+        if (!fits) {
+            claim.problem = "its ssh arguments have " + first_set({claim.value, "an empty " + flag.word()}) +
+                            ", which iapssh cannot make a VM of";
+        } else if (claim.part == Part::project && !linked.empty() && claim.value != linked) {
+            claims.add({Part::vm, Source::ssh_arguments, "", "",
+                        "its ssh arguments name the project " + claim.value + ", and its self link another"});
         }
-        host.flags.push_back(flag);
     }
+}
+
+// Which VM it is: by its self link, or by what Ansible would dial.
+void take_vm(Claims& claims, const ansible::HostVars& variables) {
+    const bool by_plugin = !variables.gcloud_host.name.empty();
+    const ansible::Variable& renamed = by_plugin ? variables.gcloud_host : variables.ansible_host;
+    const Source source = by_plugin ? Source::gcloud_host : Source::ansible_host;
+    // Beside an ansible_host, the host's own name is only a label, and may well be some other VM's.
+    const std::string word = after_last(renamed.name.empty() ? variables.name : renamed.value, '@');
+    Claims dialled = claims_of_word(word, source, source, renamed.name);
+    if (!renamed.problem.empty()) dialled = {{{Part::vm, source, "", renamed.name, renamed.problem}}};
+
+    Claims linked = claims_of_links(variables.self_links);
+    if (!renamed.name.empty() && !linked.value(Part::vm).empty() &&
+        names_another_vm(word, linked.vm(), variables.addresses)) {
+        // The link is about the VM that the host was, and so is a variable "zone". Its project still holds.
+        claims.drop({Part::zone});
+        linked.drop({Part::vm, Part::zone});
+        if (dialled.winner(Part::project) != nullptr) linked = {};
+    }
+    claims.add(linked.winner(Part::vm) != nullptr ? Claims{} : dialled);
+    claims.add(linked);
 }
 
 }  // namespace
 
-void set_project(Host& host, const std::string& project, const std::string& source) {
-    host.vm.project = project;
-    host.vm.from.project = source;
-    host.problems.project.clear();
-}
-
-void set_zone(Host& host, const std::string& zone, const std::string& source) {
-    host.vm.zone = zone;
-    host.vm.from.zone = source;
-    host.problems.zone.clear();
-}
-
-void set_vm(Host& host, const gce::Vm& vm, const std::string& source) {
-    host.vm.name = vm.name;
-    host.vm.from.name = source;
-    host.vm.network = vm.network;
-    host.vm.group = vm.group;
-    if (!vm.project.empty()) set_project(host, vm.project, source);
-    if (!vm.zone.empty()) set_zone(host, vm.zone, source);
+Claims claims_of_word(const std::string& word, Source qualified, Source plain, const std::string& key) {
+    Claims claims;
+    const auto vm = gce::parse_qualified(word);
+    vm ? claims.state(*vm, qualified, key) : claims.state(Part::vm, plain, lookup_key(word), key);
+    return claims;
 }
 
 Host make_host(const ansible::HostVars& variables, const os::Environment& environment) {
-    Host host{.name = variables.name,
-              .direct = parse_bool(variables.direct.value).value_or(false),
-              .user = variables.user.value,
-              .port = variables.port.value,
-              .key_file = variables.key_file.value,
-              .vault = variables.vault,
-              .gcloud_key_file = variables.gcloud_key_file.value,
-              .other_projects = variables.other_projects,
-              .groups = variables.groups};
-    gce::Vm& vm = host.vm;
-    host.problems.zone = take(variables.zone, gce::is_zone, "a zone", vm.zone, vm.from.zone);
-    host.problems.project = take(variables.project, gce::is_project, "a project id", vm.project, vm.from.project);
-
-    const ansible::Variable& renamed =
-        variables.gcloud_host.name.empty() ? variables.ansible_host : variables.gcloud_host;
-    const std::string dialled = after_last(renamed.name.empty() ? host.name : renamed.value, '@');
-    const std::string source = first_set({renamed.name, from_name});
-    if (!take_self_link(host, variables.self_links)) {
-        host.problems.name = renamed.problem;
-        if (renamed.problem.empty()) take_dialled(host, dialled, source);
-    } else if (!renamed.name.empty() && host.problems.name.empty() &&
-               names_another_vm(dialled, vm, variables.addresses)) {
-        set_zone(host, "", "");  // the link still gives the project
-        take_dialled(host, dialled, source);
-    }
+    Claims claims;
+    take(claims, Part::zone, variables.zone, gce::is_zone, "a zone");
+    take(claims, Part::project, variables.project, gce::is_project, "a project id");
+    take(
+        claims, Part::direct, variables.direct, [](auto text) { return parse_bool(text).has_value(); },
+        "true or false");
+    take_vm(claims, variables);
+    claims.state(Part::user, Source::variable, variables.user.value, variables.user.name);
+    claims.state(Part::port, Source::variable, variables.port.value, variables.port.name);
+    claims.state(Part::key, Source::variable, variables.key_file.value, variables.key_file.name);
+    claims.state(Part::extra_key, Source::gcloud_variable, variables.gcloud_key_file.value);
     for (const auto& [flag, variable] : variables.gcloud_flags) {
-        host.flags.push_back({flag, variable.problem.empty() ? variable.value : "{{ " + variable.name + " }}"});
+        claims.state(
+            openssh::LongOption{flag, variable.problem.empty() ? variable.value : "{{ " + variable.name + " }}"},
+            variable.name.starts_with("iapssh_") ? Source::variable : Source::gcloud_variable);
     }
-    take_ssh_args(host, variables.ssh_args, environment);
-    // Project ids start with a letter, and other systems' project numbers do not.
-    std::erase_if(host.other_projects, [](const std::string& project) {
-        return !gce::is_project(project) || !gce::is_instance_name(project.substr(0, 1));
-    });
-    if (!variables.direct.name.empty() && !parse_bool(variables.direct.value)) {
-        host.problems.name = "iapssh_direct is neither true nor false";
+    take_ssh_args(claims, variables.ssh_args, environment);
+    for (const auto& project : variables.other_projects) {
+        // Project ids start with a letter, and other systems' project numbers do not.
+        if (gce::is_project(project) && gce::is_instance_name(project.substr(0, 1))) {
+            claims.state(Part::other_project, Source::variable, project);
+        }
     }
-    if (!host.vault.empty() && vm.project.empty() && host.problems.project.empty()) {
-        host.problems.project = "project may be hidden in " + host.vault + ", a vault that iapssh has no password for";
+    if (!variables.vault.empty() && claims.winner(Part::project) == nullptr) {
+        claims.add({Part::project, Source::variable, "", "",
+                    "project may be hidden in " + variables.vault + ", a vault that iapssh has no password for"});
     }
-    return host;
+    return {variables.name, std::move(claims), variables.groups, variables.vault};
 }
 
 Words aliases_of(const ansible::HostVars& variables, const Host& host) {
     // Its addresses are those of its self link's VM.
-    Words spellings =
-        host.vm.from.name.ends_with("selfLink") || variables.self_links.empty() ? variables.addresses : Words{};
-    append(spellings, {host.name, after_last(variables.ansible_host.value, '@'), host.vm.name, host.address});
+    const bool is_linked = host.claims.is_from(Part::vm, Source::self_link) || variables.self_links.empty();
+    Words spellings = is_linked ? variables.addresses : Words{};
+    append(spellings, {host.name, after_last(variables.ansible_host.value, '@'), host.claims.value(Part::vm)});
     Words aliases;
     for (const auto& spelling : spellings) {
         if (auto key = lookup_key(spelling); !key.empty() && !has_word(aliases, key)) aliases.push_back(key);

@@ -38,7 +38,7 @@ bool Patterns::Term::takes(const Host& host) const {
     const auto fits = [&](const std::string& name) { return !name.empty() && matches({text}, name); };
     // Every host that has no group is in "ungrouped", which only its own name should choose.
     const auto in_group = [&](const std::string& group) { return group == "ungrouped" ? text == group : fits(group); };
-    return text == "all" || fits(host.name) || fits(host.vm.name) ||
+    return text == "all" || fits(host.name) || fits(host.claims.vm().name) ||
            std::any_of(host.groups.begin(), host.groups.end(), in_group);
 }
 

@@ -1,132 +1,233 @@
+// Which of the inventory's hosts a word means. settle.cpp makes a Target of one.
 #include "iapssh/resolve/resolver.hpp"
 
 #include <algorithm>
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
-#include "resolve/destination.hpp"
-#include "resolve/project.hpp"
+#include "iapssh/gce/retry.hpp"
+#include "iapssh/resolve/patterns.hpp"
+#include "resolve/place.hpp"
 
 namespace iapssh::resolve {
 namespace {
 
 using Again = Catalog::Again;
 
-constexpr const char* from_qualified = "qualified name";
-
-void require_readable(const Host& host) {
-    const std::string problem = first_set({host.problems.name, host.problems.project, host.problems.zone});
-    if (problem.empty()) return;
-    throw Error("in the inventory, " + problem,
-                "Set ansible_gcloud_project and ansible_gcloud_zone to plain text, give the run a vault password "
-                "file, put --project={{ project }} --zone={{ zone }} in the variable ansible_ssh_common_args, or run "
-                "'iapssh init --plugin'");
+Claims own_claims(const std::string& word) {
+    return claims_of_word(word, Source::qualified_name, Source::ansible_host);
 }
 
-// A host that the inventory does not have.
-Host host_for_word(const std::string& word) {
-    Host host{.name = word};
-    if (const auto vm = gce::parse_qualified(word)) {
-        set_vm(host, *vm, from_qualified);
-    } else if (gce::is_instance_name(word)) {
-        set_vm(host, {.name = word}, from_name);
-    } else {
-        host.address = lookup_key(word);
-    }
-    return host;
+// Then the inventory only says whether the host is behind IAP at all, and how to log in.
+bool is_named_in_full(const std::string& word, const Claims& stated) {
+    const gce::Vm own = own_claims(word).vm();
+    return !own.project.empty() ||
+           (!own.name.empty() && !stated.value(Part::zone).empty() && !stated.value(Part::project).empty());
 }
 
-bool zone_is_final(const Host& host) {
-    return host.direct || host.vm.in_group() || host.vm.from.zone == "--zone" || host.vm.from.zone == from_qualified;
+bool is_same_place(const Target& one, const Target& other) {
+    return one.direct == other.direct && one.vm == other.vm;
 }
 
-std::string moved_name(const Host& host) {
-    return "moved-" + digest({host.name, host.vm.path()});
+std::string label_of(const Target& target) {
+    return target.direct ? "the direct host " + target.host.name : target.vm.label();
+}
+
+Words words_of(const openssh::LongOptions& flags) {
+    Words words;
+    for (const auto& flag : flags) words.push_back(flag.word());
+    return words;
 }
 
 }  // namespace
 
-Host Resolver::resolve(const std::string& word, Deadline& deadline) {
-    catalog_.forget_failures();
-    try {
-        Host host = find(word, Again::if_missing, deadline);
-        const std::string moved_to = zone_is_final(host) ? "" : catalog_.cache().get(moved_name(host));
-        if (gce::is_zone(moved_to)) set_zone(host, moved_to, from_list);
-        deadline.restart();
-        return host;
-    } catch (const Error& error) {
-        throw error.about(word);
-    }
+bool admits(const Claims& stated, const Host& host) {
+    const auto agrees = [&](Part part) {
+        const std::string flag = stated.value(part);
+        const std::string own = host.claims.value(part);
+        return flag.empty() || own.empty() || flag == own;
+    };
+    return host.claims.is_direct() || (agrees(Part::zone) && agrees(Part::project));
 }
 
-bool Resolver::flags_settle(const Host& host) const {
-    return !rules_.zone_flag.empty() && !rules_.project_flag.empty() && !host.vm.name.empty();
+Instances& Resolver::instances(const openssh::LongOptions& flags) {
+    return instances_.try_emplace(words_of(flags), catalog_, cloud_for_(flags)).first->second;
 }
 
-std::vector<Host> Resolver::candidates_for(const std::string& word, Again again) {
-    const Host unlisted = host_for_word(word);
-    if (matches(rules_.direct, word) || (!unlisted.vm.project.empty() && !catalog_.inventory().told)) return {};
-    if (!flags_settle(unlisted) && unlisted.vm.project.empty()) return catalog_.hosts_for(word, again);
-    // Flags are the way around an inventory that cannot be read.
-    if (catalog_.cache().has("unreadable")) return {};
-    try {
-        return catalog_.hosts_for(word, Again::never);
-    } catch (const Error& error) {
-        log::info(std::string("going by the flags alone: ") + error.what());
-        catalog_.cache().try_put("unreadable", "");
-        return {};
+Target Resolver::resolve(const Question& question, Deadline& deadline) try {
+    if (matches(rules_.direct, question.word)) return {question, {question.word}, true};
+    Question rendered = question;
+    if (question.problem || question.has_templates()) {
+        std::vector<Host> entries = entries_for(question.word, question.claims(), Again::if_missing);
+        if (entries.size() == 1 && entries[0].claims.is_direct()) return {question, entries[0], true};
+        if (question.problem) throw Error(*question.problem);
+        if (entries.empty()) entries = {unlisted(question.word, false)};
+        rendered = render_templates(question, entries);
     }
+    require_host(rendered.word);
+    Target target = gce::retried(deadline, [&] {
+        for (auto& entry : instances_) entry.second.forget_failures();
+        return find(rendered, Again::if_missing, deadline);
+    });
+    deadline.restart();
+    return target;
+} catch (const Error& error) {
+    throw error.fault() == Fault::usage ? error : error.about(question.word);
 }
 
-std::vector<Host> Resolver::entries_for(const std::string& word) {
-    try {
-        std::vector<Host> entries = candidates_for(word, Again::if_missing);
-        std::erase_if(entries, [&](const Host& host) { return !admits(host); });
-        const bool asked =
-            !matches(rules_.direct, word) && !gce::parse_qualified(word) && !catalog_.cache().has("unreadable");
-        if (entries.empty() && asked) entries.push_back(catalog_.summary().value_or(Summary{}).any_host);
-        return entries;
-    } catch (const Error& error) {
-        throw error.about(word);
-    }
-}
-
-Host Resolver::find(const std::string& word, Again again, Deadline& deadline) {
-    if (matches(rules_.direct, word)) return {.name = word, .direct = true};
-    Host unlisted = host_for_word(word);
-    if (!admits(unlisted)) {
-        throw Error("the name disagrees with --zone or --project", "Correct one of them", Fault::usage);
-    }
-    const bool named_in_full = flags_settle(unlisted) || !unlisted.vm.project.empty();
-    std::vector<Host> found;
-    Words labels;
-    for (Host candidate : candidates_for(word, again)) {
-        if (!admits(candidate)) continue;
-        // Then the inventory only says whether the host is behind IAP at all, and how to log in.
-        if (named_in_full && !candidate.direct && !candidate.vm.from.name.starts_with("ansible_gcloud")) {
-            if (candidate.vm.name != unlisted.vm.name) continue;
-            candidate.vm = unlisted.vm;
-            candidate.problems = {};
+std::vector<Host> Resolver::entries_for(const std::string& word, const Claims& stated, Again again) {
+    if (gce::parse_qualified(word) && !catalog_.inventory().told) return {};
+    std::vector<Host> entries;
+    if (!is_named_in_full(word, stated)) {
+        entries = catalog_.hosts_for(word, again);
+    } else if (const auto unreadable = catalog_.note({"unreadable"}); !catalog_.cache().has(unreadable)) {
+        try {
+            entries = catalog_.hosts_for(word, Again::never);
+        } catch (const Error& error) {
+            // Flags are the way around an inventory that cannot be read.
+            log::info(std::string("going by the flags alone: ") + error.what());
+            catalog_.cache().try_put(unreadable, "");
         }
-        const Host host = settle(candidate, deadline);
-        const auto same = std::find_if(found.begin(), found.end(), [&](const Host& other) {
-            return other.direct == host.direct && (host.direct || other.vm == host.vm);
-        });
+    }
+    std::erase_if(entries, [&](const Host& host) { return !admits(stated, host); });
+    return entries;
+}
+
+// It has what holds for any host, but for a place or a user: a play that adds a host may give it others.
+Host Resolver::unlisted(const std::string& word, bool named_in_full) {
+    Host host{word};
+    const bool is_read = !gce::parse_qualified(word) && !catalog_.inventory().told &&
+                         !(named_in_full && catalog_.cache().has(catalog_.note({"unreadable"})));
+    if (is_read) host.claims = catalog_.summary().value_or(Summary{}).any_host.claims;
+    return host;
+}
+
+Target Resolver::find(const Question& question, Again again, Deadline& deadline) {
+    const std::string& word = question.word;
+    if (matches(rules_.direct, word)) return {question, {word}, true};
+    const Claims stated = question.claims();
+    const Claims own = own_claims(word);
+    if (!admits(stated, {word, own})) {
+        throw Error("the name disagrees with --zone or --project", "Correct one of them", Fault::usage).about(word);
+    }
+    const bool named_in_full = is_named_in_full(word, stated);
+
+    std::vector<Target> found;
+    for (Host entry : entries_for(word, stated, again)) {
+        if (named_in_full && !entry.claims.is_direct() && !entry.claims.is_from(Part::vm, Source::gcloud_host)) {
+            if (entry.claims.vm().name != own.vm().name) continue;
+            entry.claims.drop({Part::vm, Part::zone, Part::project});
+            entry.claims.add(own);
+        }
+        Target target = settle(question, entry, deadline);
+        const auto same =
+            std::find_if(found.begin(), found.end(), [&](auto& one) { return is_same_place(one, target); });
         if (same == found.end()) {
-            found.push_back(host);
-            labels.push_back(host.direct ? "the direct host " + host.name : host.vm.label());
-        } else if (host.name == word) {
-            *same = host;  // its user and port are the ones meant
+            found.push_back(std::move(target));
+        } else if (same->flags != target.flags) {
+            throw Error("it could be several hosts, which differ in gcloud's account or configuration",
+                        "Give them different values of ansible_host, or run 'iapssh init --plugin'");
+        } else if (entry.name == word) {
+            *same = std::move(target);  // its user and port are the ones meant
         }
     }
-    if (found.size() > 1) throw ambiguous(labels);
-    if (!found.empty()) return found.front();
+    if (found.size() > 1) {
+        Words labels;
+        for (const auto& target : found) labels.push_back(label_of(target));
+        throw ambiguous(labels);
+    }
+    if (!found.empty()) {
+        if (!named_in_full) refuse_edited(found.front(), deadline);
+        return found.front();
+    }
     try {
-        if (!named_in_full) unlisted.other_projects = catalog_.summary().value_or(Summary{}).any_host.other_projects;
-        return settle(unlisted, deadline, false);
+        Host host = unlisted(word, named_in_full);
+        host.claims.drop({Part::vm, Part::zone, Part::project, Part::group, Part::region, Part::network, Part::user,
+                          Part::port, Part::key, Part::direct});
+        host.claims.add(own);
+        return settle(question, host, deadline, false);
     } catch (const Error& error) {
         const bool may_be_a_typo = error.fault() == Fault::vm_missing || error.fault() == Fault::other;
         throw may_be_a_typo ? error.hinting(suggestion(word)) : error;
+    }
+}
+
+// Nothing shows whether Ansible has read the files again. So both readings must agree, or the earlier VM be gone.
+void Resolver::refuse_edited(const Target& target, Deadline& deadline) {
+    for (const Host& host : catalog_.earlier_hosts()) {
+        if (!admits(target.question.claims(), host)) continue;
+        Target earlier;
+        try {
+            earlier = settle(target.question, host, deadline);
+        } catch (const Error& error) {
+            if (error.fault() == Fault::vm_missing) continue;
+            throw;
+        }
+        if (is_same_place(earlier, target)) continue;
+        if (!earlier.direct && !earlier.vm.in_group() && earlier.vm.project == target.vm.project) {
+            const std::string gone = catalog_.note({"gone", earlier.vm.path()});
+            if (catalog_.cache().has(gone)) continue;
+            const auto listed = instances(earlier.flags).listed(earlier.vm.project, earlier.vm.name, true, deadline);
+            listed.require_whole();
+            if (listed.find(earlier.vm) == nullptr) {
+                catalog_.cache().try_put(gone, "");
+                continue;
+            }
+        }
+        throw Error(
+            sformat("the inventory has changed during the run, from {} to {}, and nothing shows which Ansible means",
+                    label_of(earlier), label_of(target)),
+            "Start the run again, or run 'iapssh init --plugin'");
+    }
+}
+
+std::optional<Target> Resolver::follow_move(const Target& gone, Deadline& deadline) try {
+    if (zone_is_final(gone.host.claims)) return std::nullopt;
+    const gce::Vm& old = gone.vm;
+    const Instances::Listed listed = instances(gone.flags).listed(old.project, old.name, true, deadline);
+    listed.require_whole();
+    if (listed.hosts.size() != 1 || listed.find(old) != nullptr) return std::nullopt;
+    const gce::Vm now = listed.hosts.front().claims.vm();
+
+    const Target target = find(gone.question, Again::always, deadline);
+    deadline.restart();
+    if (target.direct || target.vm.name != old.name || target.vm.project != old.project) return std::nullopt;
+    if (target.vm == now) return target;
+    // A namesake that the inventory has as another host is another machine.
+    for (const Host& other : catalog_.namesakes_of(old.name)) {
+        const gce::Vm its = other.claims.vm();
+        const bool may_be_it =
+            (its.zone.empty() || its.zone == now.zone) && (its.project.empty() || its.project == now.project);
+        if (other.name != target.host.name && !other.claims.is_direct() && may_be_it) return std::nullopt;
+    }
+    log::warn(sformat("{} is not in {}, as the inventory says, but in {}", old.name, old.zone, now.zone));
+    catalog_.cache().try_put(moved_note(catalog_, target.host.name, target.vm), now.zone);
+    Target moved = target;
+    move_to(moved, now.zone);
+    return moved;
+} catch (const Error& error) {
+    if (error.fault() == Fault::unseen_hosts)
+        throw error.about(gone.vm.label() + " does not exist, and may have moved");
+    log::info(std::string("cannot tell whether the VM has moved: ") + error.what());
+    return std::nullopt;
+}
+
+void Resolver::at_vm(const Target& target, Deadline& deadline, const std::function<void(const Target&)>& work) {
+    const auto attempt = [&](const Target& at) {
+        log::debug(at.question.word + " is " + at.vm.label());
+        try {
+            work(at);
+        } catch (const Error& error) {
+            throw error.about(at.vm.label());
+        }
+    };
+    try {
+        attempt(target);
+    } catch (const Error& error) {
+        if (error.fault() != Fault::vm_missing) throw;
+        const auto moved = follow_move(target, deadline);
+        if (!moved) throw error.hinting(suggestion(target.question.word));
+        attempt(*moved);
     }
 }
 
@@ -134,121 +235,6 @@ std::string Resolver::suggestion(const std::string& word) const {
     const Words known = catalog_.known_names();
     const Words near = has_word(known, word) ? Words{} : nearest(word, known);
     return near.empty() ? "" : "Did you mean " + join(near, " or ") + "?";
-}
-
-bool Resolver::admits(const Host& host) const {
-    const auto agrees = [](const std::string& flag, const std::string& part) {
-        return flag.empty() || part.empty() || flag == part;
-    };
-    return host.direct || (agrees(rules_.zone_flag, host.vm.zone) && agrees(rules_.project_flag, host.vm.project));
-}
-
-Host Resolver::settle(Host host, Deadline& deadline, bool listed) {
-    host.direct = host.direct || matches(rules_.direct, host.name);
-    if (host.direct) return host;
-    place_in_group(host, rules_);
-    if (!rules_.zone_flag.empty()) set_zone(host, rules_.zone_flag, "--zone");
-    if (!rules_.project_flag.empty()) set_project(host, rules_.project_flag, "--project");
-    require_readable(host);
-    // To google.cloud.iap, "project" means nothing.
-    if (host.vm.from.zone == "ansible_gcloud_zone" && host.vm.from.project == "project" &&
-        !rules_.plugin_project.empty()) {
-        host.vm.project.clear();
-    }
-    if (host.vm.zone.empty() && !host.vm.name.empty() && !rules_.plugin_zone.empty()) {
-        set_zone(host, rules_.plugin_zone, "[gcloud] zone");
-    }
-    if (host.vm.project.empty()) choose_project(host, listed, catalog_, rules_, deadline);
-    if (host.vm.name.empty() || host.vm.zone.empty()) complete_from_list(host, deadline);
-    return host;
-}
-
-void Resolver::complete_from_list(Host& host, Deadline& deadline) {
-    gce::Vm& vm = host.vm;
-    Catalog::Listed listed;
-    std::vector<Host>& found = listed.hosts;
-    try {
-        listed = !vm.name.empty() && host.vault.empty() && gce::is_zone(rules_.default_zone)
-                     ? catalog_.listed_or({vm.project, rules_.default_zone, vm.name, {.zone = from_default}}, deadline)
-                     : catalog_.listed(vm.project, first_set({vm.name, host.address}), false, deadline);
-    } catch (const Error& error) {
-        if (error.failure().suspected != Fault::api_denied) throw;
-        throw Error(error.cause(), "Grant it, or name the VM and its zone in the inventory", error.fault());
-    }
-    std::erase_if(found, [&](const Host& other) { return !vm.zone.empty() && other.vm.zone != vm.zone; });
-    if (found.empty()) {
-        listed.require_whole();
-        throw Error(sformat("no VM in {}{} has this name or address", vm.project, vm.zone.empty() ? "" : "/" + vm.zone),
-                    "Check it with 'iapssh ls', or list an ordinary host in 'direct'", Fault::vm_missing);
-    }
-    if (found.size() > 1) {
-        Words labels;
-        for (const auto& other : found) labels.push_back(other.vm.label());
-        throw ambiguous(labels);
-    }
-    const gce::Vm& only = found.front().vm;
-    if (vm.name.empty()) set_vm(host, {.name = only.name}, from_list);
-    if (vm.zone.empty()) set_zone(host, only.zone, first_set({only.from.zone, from_list}));
-}
-
-std::optional<Host> Resolver::follow_move(const std::string& word, const Host& gone, Deadline& deadline) {
-    if (zone_is_final(gone)) return std::nullopt;
-    const gce::Vm& old = gone.vm;
-    try {
-        const Catalog::Listed listed = catalog_.listed(old.project, old.name, true, deadline);
-        listed.require_whole();
-        if (listed.hosts.size() != 1 || listed.hosts.front().vm == old) return std::nullopt;
-        const gce::Vm& now = listed.hosts.front().vm;
-        Host host = find(word, Again::always, deadline);
-        deadline.restart();
-        if (host.direct || host.vm.name != old.name || host.vm.project != old.project) return std::nullopt;
-        if (host.vm == now) return host;
-        // A namesake that the inventory has as another host is another machine.
-        for (const auto& other : catalog_.hosts_for(old.name)) {
-            if (other.name != host.name && other.vm.zone == now.zone) return std::nullopt;
-        }
-        log::warn(sformat("{} is not in {}, as the inventory says, but in {}", old.name, old.zone, now.zone));
-        catalog_.cache().try_put(moved_name(host), now.zone);
-        set_zone(host, now.zone, from_list);
-        return host;
-    } catch (const Error& error) {
-        log::info(std::string("cannot tell whether the VM has moved: ") + error.what());
-        return std::nullopt;
-    }
-}
-
-Error Resolver::nothing_matches(const Words& patterns) const {
-    const std::string unread = catalog_.summary().value_or(Summary{}).unread;
-    if (patterns.empty() || !unread.empty()) {
-        return {first_set({unread, "there are no hosts"}), "See what 'ansible-inventory --list' says"};
-    }
-    return {"no host matches " + join(patterns, " or "),
-            first_set({suggestion(patterns.front()), "'iapssh ls' lists them all"})};
-}
-
-std::vector<Host> Resolver::hosts(bool fresh, Deadline& deadline) {
-    const auto is_left_out = [&](const Host& host) {
-        return !admits(host) || host.name == "localhost" || host.name == "127.0.0.1";
-    };
-    std::vector<Host> found = catalog_.all_hosts(fresh);
-    std::erase_if(found, is_left_out);
-    const auto is_direct = [&](const Host& host) { return host.direct || matches(rules_.direct, host.name); };
-    const bool other_project = !rules_.project_flag.empty() && std::all_of(found.begin(), found.end(), is_direct);
-    if ((catalog_.inventory().sources.empty() || other_project) && fresh) {
-        Host host;
-        if (!rules_.project_flag.empty()) set_project(host, rules_.project_flag, "--project");
-        if (rules_.project_flag.empty()) choose_project(host, true, catalog_, rules_, deadline);
-        const Catalog::Listed listed = catalog_.listed(host.vm.project, "", true, deadline);
-        if (!listed.unreachable.empty()) {
-            log::warn("this lacks the VMs of " + listed.unreachable + ", which Google cannot reach");
-        }
-        for (const auto& entry : listed.hosts) {
-            host.name = entry.vm.name;
-            set_vm(host, {.zone = entry.vm.zone, .name = entry.vm.name}, from_list);
-            if (!is_left_out(host)) found.push_back(host);
-        }
-    }
-    return found;
 }
 
 }  // namespace iapssh::resolve

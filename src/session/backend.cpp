@@ -13,10 +13,6 @@ namespace {
 using login::Login;
 using openssh::Call;
 
-std::optional<Login> left_to_gcloud() {
-    return std::nullopt;
-}
-
 std::string native_obstacle(const gce::Endpoints& endpoints, const gcloud::Flags& flags) {
     if (!endpoints.obstacle.empty()) return endpoints.obstacle;
     if (auto flag = flags.beyond_native(); !flag.empty()) return "the flag " + flag;
@@ -65,33 +61,24 @@ gce::Instance Backend::get(const gce::Vm& vm, Deadline& deadline) {
     return either([&] { return gce::get_instance(client_, vm, deadline); }, [&] { return gcloud_.get(vm, deadline); });
 }
 
-std::optional<Login> Backend::ask_own_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
-    return either([&] { return login::ask_google(api_reader_, client_, call, vm, deadline); }, left_to_gcloud);
-}
-
-Login Backend::ask_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
-    if (auto login = ask_own_login(call, vm, deadline)) return std::move(*login);
-    return login::ask_gcloud(gcloud_, call, vm, deadline);
-}
-
-Login Backend::read_brought_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
-    return either([&] { return login::read_brought(api_reader_, call, vm, deadline); },
-                  [&] { return login::read_brought(gcloud_reader_, call, vm, deadline); });
-}
-
-std::optional<Login> Backend::read_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
-    return either([&] { return login::read_enrolled(api_reader_, call, vm, deadline); }, left_to_gcloud);
-}
-
-std::optional<Login> Backend::preview_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
-    const auto read = [&] {
-        login::Access access =
-            api_reader_.read(api_reader_.get_instance(vm, deadline), login::requested_login(config(), call), deadline);
-        login::require_native(access);
-        if (access.login.user.empty()) access.login.user = "OS_LOGIN_USER";
-        return access.login;
+std::optional<login::Access> Backend::read_access(const Call& call, const gce::Vm& vm, const login::Reading& reading,
+                                                  bool by_api, Deadline& deadline) {
+    const auto read = [&](const login::AccessReader& reader) {
+        return login::read_access(reader, call, vm, reading, deadline);
     };
-    return either(read, left_to_gcloud);
+    if (by_api) return read(api_reader_);
+    const auto natively = [&] {
+        login::Access access = read(api_reader_);
+        if (!reading.brought) login::require_native(access);
+        return access;
+    };
+    return either(natively, [&] { return reading.brought ? std::optional(read(gcloud_reader_)) : std::nullopt; });
+}
+
+std::optional<Login> Backend::enrol(const Call& call, const gce::Vm& vm, bool ask_gcloud, Deadline& deadline) {
+    return either(
+        [&] { return login::ask_google(api_reader_, client_, call, vm, deadline); },
+        [&] { return ask_gcloud ? std::optional(login::ask_gcloud(gcloud_, call, vm, deadline)) : std::nullopt; });
 }
 
 void Backend::carry(tunnel::Stream& stream, Deadline& deadline) {

@@ -5,6 +5,7 @@
 #include "iapssh/base/format.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/processes.hpp"
+#include "iapssh/os/sockets.hpp"
 
 namespace iapssh::session {
 namespace {
@@ -15,6 +16,17 @@ os::Store holds_on(const std::string& socket_name) {
     return os::Store("holds/" + socket_name);
 }
 
+os::Store callers_of(const std::string& socket_name) {
+    return holds_on(socket_name + ".callers");
+}
+
+// The process that a hold names, if it lives.
+std::optional<int> holder_of(const std::string& name) {
+    const Words parts = split(name, '-');
+    const auto id = static_cast<int>(parse_count(parts[0]).value_or(0));
+    return parts.size() > 1 && os::is_running(id, parts[1]) ? std::optional(id) : std::nullopt;
+}
+
 std::string name_of(const os::Process& run, const std::string& host) {
     return sformat("{}-{}-{}", run.id, run.started, digest({host}));
 }
@@ -23,9 +35,7 @@ std::string name_of(const os::Process& run, const std::string& host) {
 bool has_live_hold(const os::Store& store) {
     bool live = false;
     for (const auto& name : os::list_folder(store.folder())) {
-        const Words parts = split(name, '-');
-        const bool running =
-            parts.size() == 3 && os::is_running(static_cast<int>(parse_count(parts[0]).value_or(0)), parts[1]);
+        const bool running = holder_of(name).has_value();
         if (!running) store.erase(name);
         live = live || running;
     }
@@ -42,19 +52,49 @@ bool holds(const Socket& socket, const os::Process& run, const std::string& host
     return holds_on(socket.name()).has(name_of(run, host));
 }
 
+void note_caller(const Socket& socket, int id) {
+    const os::Store callers = callers_of(socket.name());
+    const auto caller = os::inspect_process(id);
+    if (!caller) return;
+    // Every call comes here, and an empty file needs no rename.
+    os::make_folders(callers.folder());
+    os::touch(callers.path(sformat("{}-{}", id, caller->started)), Clock().unix_nanoseconds());
+}
+
+void tell_callers(const Socket& socket, const Error& error) {
+    for (const auto& name : os::list_folder(callers_of(socket.name()).folder())) {
+        const auto caller = os::inspect_process(holder_of(name).value_or(0));
+        // One that is still iapssh hears of the failure itself.
+        if (!caller || after_last(first_set(caller->argv), '/').starts_with("iap")) continue;
+        // The terminal may be raw.
+        os::offer_to(os::stderr_of(caller->id), std::string("iapssh: ") + error.what() + "\r\n");
+    }
+}
+
 bool can_spare(const os::Memory& memory, std::int64_t bytes) {
     // The rest is for Ansible's forks, and for the connections that they need now.
     return memory.total == 0 ||
            memory.available - bytes > std::clamp(memory.total / 4, 256 * megabyte, 2048 * megabyte);
 }
 
-Milliseconds Keeper::interval(Seconds persist) {
-    return std::min<Milliseconds>(Milliseconds(persist) / 4, Seconds(5));
+Milliseconds Keeper::interval() const {
+    return persist_.count() == 0 ? Seconds(5) : std::min<Milliseconds>(Milliseconds(persist_) / 4, Seconds(5));
 }
 
 bool Keeper::tick(const std::function<os::Memory()>& memory) {
     const bool held = has_live_hold(holds_on(socket_.name()));
+    // A caller that has ended since the last tick counts too.
+    const os::Store callers = callers_of(socket_.name());
+    const bool was_called = !os::list_folder(callers.folder()).empty();
+    has_live_hold(callers);
+    // Without a socket it is still logging in, or was told to stop.
+    if (held || was_called || socket_.has_forwards() || !os::socket_is_live(socket_.path())) last_used_ = clock_.now();
     return (std::exchange(was_held_, held) || held) && can_spare(memory()) && socket_.answers();
+}
+
+bool Keeper::is_abandoned() const {
+    constexpr Seconds margin{2};  // by this much later, an ordinary master has ended by itself
+    return persist_.count() > 0 && clock_.now() - last_used_ >= persist_ + margin;
 }
 
 void sweep_holds() {

@@ -2,10 +2,9 @@
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/gce/retry.hpp"
 #include "iapssh/session/holds.hpp"
-#include "iapssh/session/idle.hpp"
 #include "iapssh/session/report.hpp"
-#include "iapssh/session/retry.hpp"
 #include "iapssh/session/sockets.hpp"
 
 namespace iapssh::session {
@@ -15,7 +14,8 @@ constexpr unsigned most_openings = 6;  // sshd starts to drop connections at ten
 
 // For the iapssh that started our ssh, which looks at the VM and tries again itself.
 void carry_once(Backend& backend, tunnel::Stream& stream, const Brief& brief, Deadline& deadline) {
-    const auto tell = [&](const Error& error) { tell_callers({brief.socket}, error.about(stream.vm.label())); };
+    const Socket socket(after_last(brief.socket, '/'));
+    const auto tell = [&](const Error& error) { tell_callers(socket, error.about(stream.vm.label())); };
     os::leave_terminal();  // that of sshpass ends with the first call
     deadline.set_left(Milliseconds(brief.milliseconds_left));
     stream.on_stage = [](tunnel::Stage stage) { send_report({.stage = stage}); };
@@ -25,18 +25,17 @@ void carry_once(Backend& backend, tunnel::Stream& stream, const Brief& brief, De
             tell({sformat("nothing has come from the VM for {} s", brief.silence_seconds), "Check the network"});
         };
     }
-    if (brief.persist_seconds > 0) {
-        const Socket socket(after_last(brief.socket, '/'));
-        IdleWatch idle(socket, Seconds(brief.persist_seconds), deadline.clock());
-        stream.on_tick = [&stream, keeper = Keeper(socket), idle]() mutable {
+    Keeper keeper(socket, Seconds(brief.persist_seconds), deadline.clock());
+    if (!brief.socket.empty()) {
+        stream.tick = keeper.interval();
+        stream.on_tick = [&] {
             try {
                 keeper.tick();
-                stream.hung_up |= idle.is_abandoned(keeper.is_held());
+                stream.hung_up |= keeper.is_abandoned();
             } catch (const Error& error) {
                 log::info(error.what());  // no reason to end the tunnel
             }
         };
-        stream.tick = Keeper::interval(Seconds(brief.persist_seconds));
     }
     try {
         backend.carry(stream, deadline);
@@ -64,7 +63,7 @@ void carry_stream(Backend& backend, tunnel::Stream& stream, Deadline& deadline) 
         };
         backend.carry(stream, deadline);
     };
-    retry(deadline, attempt, {.look_at_vm = [&] { return backend.get(stream.vm, deadline); }});
+    gce::retry(deadline, attempt, {.look_at_vm = [&] { return backend.get(stream.vm, deadline); }});
 }
 
 }  // namespace iapssh::session

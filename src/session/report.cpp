@@ -52,7 +52,7 @@ Error host_key_failure(const login::Login& login) {
 Error login_failure(const std::string& err, const login::Login& login, const std::string& principal) {
     if (contains(err, "UNPROTECTED PRIVATE KEY")) {
         return {"ssh ignores the key " + between(err, "Load key \"", "\"") + " because others can read it",
-                "Run 'chmod 600' on it", Fault::key_refused};
+                "Run 'chmod 600' on it"};
     }
     if (!err.empty() && !contains(err, "Permission denied") && !contains(err, "Too many authentication failures")) {
         return {"ssh failed at the login: " + last_words(err), "Run 'iapssh doctor HOST'", Fault::key_refused};

@@ -28,14 +28,6 @@ Words credentials_of(const openssh::Call& call) {
     return parts;
 }
 
-// As iapssh writes its own options, which come first.
-std::optional<std::string> first_value_in(const Words& argv, std::string_view option) {
-    for (const auto& word : argv) {
-        if (word.starts_with(option)) return word.substr(option.size());
-    }
-    return std::nullopt;
-}
-
 }  // namespace
 
 Socket::Socket(const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm) {
@@ -63,14 +55,6 @@ void Socket::announce(const Master& master) const {
     if (!os::socket_is_live(path())) store_.erase(name_ + forwards_ending);
 }
 
-void Socket::note_call() const {
-    os::renew(path());
-}
-
-std::string Socket::last_call() const {
-    return os::file_stamp(path());
-}
-
 void Socket::note_forwards() const {
     store_.put(name_ + forwards_ending, "");
 }
@@ -93,26 +77,6 @@ void sweep_sockets() {
         const Socket socket(name.substr(0, name.find('.')));
         const os::Lock nobody_is_starting = socket.try_lock();
         if (nobody_is_starting && !os::socket_is_live(socket.path())) store.erase(name);
-    }
-}
-
-std::vector<os::Process> callers_of(const Words& sockets) {
-    std::vector<os::Process> callers;
-    for (const int id : os::own_processes()) {
-        const auto process = os::inspect_process(id).value_or(os::Process{});
-        const auto socket = first_value_in(process.argv, "ControlPath=");
-        if (socket && has_word(sockets, *socket) && first_value_in(process.argv, "ControlMaster=") != "auto") {
-            callers.push_back(process);
-        }
-    }
-    return callers;
-}
-
-void tell_callers(const Words& sockets, const Error& error) {
-    for (const auto& caller : callers_of(sockets)) {
-        if (after_last(caller.argv.front(), '/') != "ssh") continue;  // scp and sftp share the stderr of theirs
-        // The terminal may be raw.
-        os::offer_to(os::stderr_of(caller.id), std::string("iapssh: ") + error.what() + "\r\n");
     }
 }
 

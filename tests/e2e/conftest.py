@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from cloud.bed import ANSIBLE, Bed
+from cloud.bed import ANSIBLE, MITOGEN, Bed
 from helpers import B, C
 
 TUNNELS = ["gcloud", "native"]
@@ -16,6 +16,8 @@ def pytest_generate_tests(metafunc):
     marker = metafunc.definition.get_closest_marker
     tunnels = marker("only").args if marker("only") else TUNNELS
     names, cases = ["tunnel"], [(tunnel,) for tunnel in tunnels]
+    if "strategy" in metafunc.fixturenames and marker("mitogen"):
+        return with_mitogen(metafunc, tunnels)
     if "version" in metafunc.fixturenames:
         names, cases = ["tunnel", "version"], list(itertools.product(tunnels, ANSIBLE))
     ends = [cases[0], cases[-1]]
@@ -23,6 +25,22 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize(names, indirect=names[1:], argvalues=[
         pytest.param(*case, marks=() if case in usual else pytest.mark.slow)
         for case in cases if case in ends or marker("all_pairs")])
+
+
+def with_mitogen(metafunc, tunnels):
+    """Under the ordinary strategy as any other test, and under Mitogen with the Ansible that it supports."""
+    both = metafunc.definition.get_closest_marker("both")
+    old, new = ANSIBLE
+    cases = [(tunnels[-1], new, "linear"), (tunnels[0], MITOGEN.ansible, "mitogen")]
+    cases.append(pytest.param(tunnels[0], old, "linear", marks=() if both else pytest.mark.slow))
+    metafunc.parametrize(["tunnel", "version", "strategy"], cases, indirect=["version", "strategy"])
+
+
+@pytest.fixture
+def strategy(request, bed):
+    if getattr(request, "param", "") == "mitogen":
+        bed.env.update(MITOGEN.variables)
+    return getattr(request, "param", "linear")
 
 
 @pytest.fixture

@@ -4,14 +4,14 @@ import re
 
 import pytest
 
-from cloud.bed import ANSIBLE, SOURCE
+from cloud.bed import ANSIBLE
 from helpers import B, C, US, encrypt, gcp_compute, landed, places, run_modules, unreachable
 
 pytestmark = [pytest.mark.only("native")]
 
 
 @pytest.fixture(autouse=True)
-def plugin(bed):
+def plugin(bed, strategy):
     bed.run("iapssh", "init", "--plugin")
     # Neither Ansible has another one beside it, so this shows any read of the inventory.
     bed.env["IAPSSH_LOG_LEVEL"], bed.env["IAPSSH_LOG_FILE"] = "info", bed.root / "log"
@@ -24,6 +24,7 @@ def visits(result):
 
 
 @pytest.mark.both
+@pytest.mark.mitogen
 def test_play_variables_facts_added_hosts_delegation_and_reset(bed, twins, version):
     prod, stage = twins
     helper, _ = (bed.world.add_vm(project, US, "helper") for project in ("shop-stage", "shop-prod"))
@@ -102,10 +103,92 @@ def test_unrelated_variables_move_no_host(bed, twins, version, placed):
     assert landed(bed, "-e", unrelated, version=version) == [twins[1].place]
 
 
+@pytest.mark.both
+@pytest.mark.mitogen
+def test_a_namesake_that_is_another_host_is_no_move_and_a_move_is_followed(bed, twins, version):
+    bed.world.vms.remove(twins[1])
+    new = bed.world.add_vm("shop-stage", C, "web-1")
+    old = f"old ansible_host=web-1 zone={B} project=shop-stage\n"
+    bed.write("hosts", old + f"new ansible_host=web-1 zone={C} project=shop-stage")
+    assert "the VM does not exist" in unreachable(bed, pattern="old", version=version) and not bed.counts["tunnels"]
+    bed.write("hosts", old)
+    assert landed(bed, version=version) == [new.place]
+
+
+@pytest.mark.mitogen
+def test_other_hosts_and_empty_values_block_a_guess(bed, twins, version):
+    bed.write("hosts", "web-1\ndb-1 project='{{ not_yet }}'")
+    assert "for db-1, project is the template" in unreachable(bed, pattern="web-1", version=version)
+    assert "project is empty" in unreachable(bed, "-i", "stage", "-e", "project=", version=version)
+
+
+@pytest.mark.both
+@pytest.mark.mitogen
+def test_a_loop_variable_places_no_host(bed, twins, version):
+    bed.write("group_vars/all.yml", "ansible_ssh_common_args: --project={{ project }}")
+    bed.write("inner.yml", "[raw: echo at:$VM, {raw: echo at:$VM, loop: [1]}]")
+    result = bed.playbook("""
+        - hosts: all
+          gather_facts: false
+          vars: {project: shop-stage}
+          tasks:
+            - &looped {raw: echo at:$VM, loop: [shop-prod], loop_control: {loop_var: project}}
+            - {<<: *looped, delegate_to: web-1, vars: {ansible_gcloud_project: shop-stage}}
+            - {include_tasks: inner.yml, loop: [shop-prod], loop_control: {loop_var: project}}
+            - {raw: echo at:$VM, loop: [shop-prod], vars: {project: "{{ item }}"}}
+        """, "-v", version=version)
+    assert visits(result) == [twins[1].place] * 4 + [twins[0].place]
+
+
+@pytest.mark.mitogen
+def test_a_refreshed_inventory_counts(bed, twins, version):
+    other = bed.world.add_vm("shop-stage", B, "db-1")
+    bed.write("hosts", "web-1\ndb-1 project=shop-prod")
+    bed.write("stage", f"web-1\ndb-1 project={other.project}")
+    result = bed.playbook("""
+        - hosts: web-1
+          gather_facts: false
+          tasks:
+            - raw: echo at:$VM
+            - {command: cp stage hosts, delegate_to: localhost}
+            - meta: refresh_inventory
+            - raw: echo at:$VM
+        """, "-v", version=version)
+    assert visits(result) == [vm.place for vm in twins]
+
+
+@pytest.mark.both
+def test_a_variable_of_another_shape_stays_off_the_command_line(bed, twins, version):
+    result = bed.playbook("""
+        - hosts: all
+          gather_facts: false
+          vars:
+            project: {name: shop, db_password: hunter2, more: "{{ not_yet }}"}
+            zone: [hunter3]
+            gcp_project: "postgres://app:hunter4@db/shop"
+            my_networkInterfaces: [{networkIP: 10.0.0.2, secret: hunter5}]
+          tasks: [raw: echo at:$VM]
+        """, "-vvv", "-i", "stage", version=version)
+    assert set(places(result)) == {twins[1].place} and "hunter" not in result.stdout + result.stderr
+
+
+def test_an_upload_that_did_not_arrive_is_sent_another_way(bed, web, version):
+    bed.write("file", "payload")
+    bed.run(ANSIBLE[version] / "ansible", "all", "-m", "script", "-a", f"{bed.script('s.sh', 'echo ran > ~/ran')}",
+            "--ssh-extra-args=-n")
+    assert (bed.vm_home(web) / "ran").read_text() == "ran\n"
+
+
+def test_a_teammate_without_iapssh_is_told_to_install_it(bed, web, version):
+    assert "is not installed here. Install" in unreachable(bed, version=version, env={"PATH": "/usr/bin:/bin"})
+
+
+@pytest.mark.mitogen
 def test_a_project_that_cannot_be_rendered_is_refused(bed, twins, version):
     assert "project is the template" in unreachable(bed, "-e", '{"project": "{{ not_yet }}"}', version=version)
 
 
+@pytest.mark.mitogen
 def test_gclouds_default_project_is_named_once(bed, twins, version):
     db = bed.world.add_vm("shop-prod", C, "db-1")
     bed.write("hosts", "web-1\ndb-1")
@@ -126,6 +209,7 @@ def test_a_host_without_a_project_stays_with_the_inventorys(bed, twins, version)
     assert "may belong to some other network" in unreachable(bed, pattern="odd", version=version)
 
 
+@pytest.mark.mitogen
 def test_templates_in_ansible_cfg_and_a_direct_host(bed, twins, version):
     nas = bed.world.add_vm("shop-prod", B, "nas")
     bed.write("hosts", f"web-1 zone={B} tier=STAGE\nnas ansible_host=127.0.0.1 iapssh_direct=true tier=x "
@@ -144,6 +228,7 @@ def test_gcp_compute_and_a_changed_ansible_host(bed, twins, version):
             other.place]
 
 
+@pytest.mark.mitogen
 def test_synchronize_works_unedited(bed, twins, version):
     bed.write("plays/site/a.txt", "pushed")
     bed.write("plays/site.yml", """
@@ -161,10 +246,11 @@ def test_synchronize_works_unedited(bed, twins, version):
 
 def test_init_updates_its_own_file_only_and_doctor_notices(bed, web):
     path = bed.work / "connection_plugins/iapssh.py"
-    source = (SOURCE / "src/ansible/plugins/iapssh.py").read_text()
-    assert path.read_text() == source and "already set up" in bed.run("iapssh", "init", "--plugin").stdout
-    path.write_text(source + "# older\n")
-    assert "from another version" in bed.run("iapssh", "doctor").stdout
+    source = path.read_text()
+    assert "already set up" in bed.run("iapssh", "init", "--plugin").stdout
+    for header, words in (("# Version 10.0.0", "this iapssh is older"), ("", "is older than this iapssh")):
+        path.write_text(re.sub("# Version .*", header, source))
+        assert words in bed.run("iapssh", "doctor", status=None).stdout
     assert "Updated" in bed.run("iapssh", "init", "--plugin").stdout and path.read_text() == source
     assert "The ssh connection" in bed.run("ansible-doc", "-t", "connection", "iapssh").stdout
     path.write_text("# mine\n")

@@ -62,9 +62,9 @@ def test_a_variable_in_a_proxy_command_is_followed_from_call_to_call(bed, twins)
     assert [bed.where("web-1", env={"SHOP": vm.project}) for vm in twins] == [vm.place for vm in twins]
 
 
-def test_a_later_run_reads_a_static_inventory_only_if_it_has_changed(bed, twins, version):
+def test_every_run_reads_the_inventory_itself(bed, twins, version):
     log = bed.root / "log"
-    for vm, reads in ((twins[0], 1), (twins[0], 1), (twins[1], 2)):
+    for vm, reads in ((twins[0], 1), (twins[0], 2), (twins[1], 3)):
         bed.write("host_vars/web-1.yml", f"project: {vm.project}")
         assert landed(bed, version=version, env={"IAPSSH_LOG_LEVEL": "info", "IAPSSH_LOG_FILE": log}) == [vm.place]
         assert log.read_text().count("reading the inventory") == reads

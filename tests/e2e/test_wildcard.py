@@ -19,6 +19,7 @@ def ssh(bed, web, tunnel):
 
 def test_new_and_recreated_vms_just_work_and_host_keys_are_checked(bed, web, ssh):
     assert ssh("ssh", "web-1.iap", "echo $VM").stdout.strip() == web.place
+    bed.run("iapssh", "close")
     bed.emulator.guest(web).new_host_key()
     assert "HAS CHANGED" in ssh("ssh", "web-1.iap", "true", status=255).stderr
     web.id += 1000
@@ -45,6 +46,7 @@ def test_git_rsync_users_ports_and_certificates(bed, web, ssh):
 @pytest.mark.only("native")
 def test_a_host_that_is_not_found_goes_nowhere_and_names_stay_text(bed, web, ssh):
     ssh("ssh", "web-1.iap", "true")
+    bed.run("iapssh", "close")
     bed.world.vms.remove(web)
     result = ssh("ssh", "web-1.iap", "true", status=255)
     assert "the VM does not exist" in result.stderr and "resolve hostname" not in result.stderr

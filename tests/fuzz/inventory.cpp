@@ -3,6 +3,7 @@
 #include "fuzz.hpp"
 #include "iapssh/gce/metadata_keys.hpp"
 #include "iapssh/login/login.hpp"
+#include "iapssh/resolve/host.hpp"
 #include "iapssh/resolve/index.hpp"
 #include "iapssh/tunnel/handshake.hpp"
 

@@ -9,7 +9,7 @@ LAYERS = re.findall(r"^add_module\((\w+)", (SOURCE / "src/CMakeLists.txt").read_
 
 
 def test_a_module_uses_only_those_below_it():
-    assert len(LAYERS) == 12
+    assert len(LAYERS) == 13
     for rank, layer in enumerate(LAYERS):
         for path in [*SOURCE.glob(f"src/{layer}/*pp"), *SOURCE.glob(f"include/iapssh/{layer}/*")]:
             used = set(re.findall(r'#include "(?:iapssh/)?(\w+)/', path.read_text()))
@@ -51,6 +51,12 @@ def test_every_setting_and_subcommand_is_documented():
         entry = re.search(rf"^ {{7}}{name} .*?\n\n", manual.stdout.split("SUBCOMMANDS")[1], re.M | re.S)[0]
         assert switches == set(re.findall(r"--[\w-]+", entry)), name
     assert all(f"`{name.replace('-', '_')}`" in (SOURCE / "docs/settings.md").read_text() for name in settings)
+
+
+def test_the_manual_prints_the_ranking():
+    ranks = re.findall(r'\{Source::\w+, "(.*?)"', (SOURCE / "src/resolve/claim.cpp").read_text())
+    rows = re.findall(r"^\| \d+ \| (.*?) \|", (SOURCE / "docs/host-resolution.md").read_text(), re.M)
+    assert len(ranks) > 10 and [row.strip("`") for row in rows] == ranks
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -14,9 +14,14 @@ struct Inventory {
     Config config{};
     std::optional<Run> run{};
     Words sources{};  // absolute paths, or host lists such as "a,b"; none when there is no inventory
-    // In place of sources: the host's own variables, as the connection plugin tells them, and the others' projects.
+    // In place of sources, what the connection plugin tells: the host's own variables, and a file with those of all
+    // hosts. The plugin of 0.2.0 has no such file, and tells the other hosts' projects.
     std::optional<Words> told{};
+    std::string told_hosts{};
     Words told_projects{};
+    // A program that runs Ansible in its own process. Unless the sources were chosen, they are then a guess.
+    std::optional<os::Process> embedding{};
+    bool chosen = false;
 };
 
 // `chosen` replaces the run's -i and Ansible's defaults.
@@ -26,7 +31,6 @@ struct Listing {
     std::vector<HostVars> hosts;
     HostVars any_host;    // what the group "all" and -e give a host that a play adds
     std::string problem;  // with a source that Ansible would only warn about
-    bool whole = true;    // no source and no vault was skipped
 };
 
 // Has ansible-inventory read it. A run with playbooks in several folders gives each host once per folder.
@@ -35,12 +39,12 @@ Listing read_inventory(const Inventory& inventory, os::Runner& runner);
 // Playbooks bring their own group_vars, and nothing shows which of them is playing. "" stands for none.
 Words playbook_folders(const Inventory& inventory);
 
-// A digest of the content of all that a run's inventory is read from. Empty if a program takes part in reading it.
-std::string fingerprint_of(const Inventory& inventory);
 // Quick enough for every call: text that changes when ansible.cfg, a source, any group_vars or a variable that they can
 // depend on does. Of host_vars, which may hold a file per host, it covers the names alone.
 std::string stamp_of(const Inventory& inventory);
-// When one host's host_vars were last written, in nanoseconds since 1970.
-std::int64_t host_vars_modified(const Inventory& inventory, const std::string& host);
+
+// The same for one host's host_vars, and for those of each host that has any.
+std::string host_vars_stamp(const Inventory& inventory, const std::string& host);
+Dictionary host_vars_stamps(const Inventory& inventory);
 
 }  // namespace iapssh::ansible

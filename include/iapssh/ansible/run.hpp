@@ -1,6 +1,7 @@
 #pragma once
 
 #include "iapssh/ansible/command_line.hpp"
+#include "iapssh/openssh/call.hpp"
 #include "iapssh/os/processes.hpp"
 
 namespace iapssh::ansible {
@@ -14,6 +15,10 @@ struct Run {
 };
 
 std::optional<Run> find_calling_run();
+// A Python program that runs Ansible in its own process, as pytest-ansible does, if the call is that Ansible's.
+// Nothing shows which inventory it uses.
+std::optional<os::Process> find_embedding_program(const openssh::Call& call);
+
 // The run that the connection plugin names. It passes its folder and environment on, and no ancestor is looked at.
 Run named_run(int id);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 namespace iapssh::log {
@@ -11,10 +12,12 @@ void configure(const std::string& level, const std::string& file);
 void debug(const std::string& message);
 void info(const std::string& message);
 void warn(const std::string& message);
-// A warning that goes to stderr even if there is a log file.
-void announce(const std::string& message);
+// A warning that a person must see, whatever the log's level and file. A run hears of each `topic` once.
+void announce(const std::string& message, const std::string& topic = "");
+// Takes announcements in place of stderr, and returns false for one that stderr is to have after all.
+using Audience = std::function<bool(const std::string& message, const std::string& topic)>;
+void announce_to(Audience audience);
 bool shows_debug();
-bool shows_warnings();
 // Keeps warnings off stderr from now on.
 void hush();
 // Copies an error that the user was shown into the log file, if there is one.

@@ -12,6 +12,7 @@ struct Settings {
     bool reuse = true;
     bool ahead = true;
     bool enrol = true;
+    bool guess = true;
     std::optional<Seconds> persist{};
     std::optional<Seconds> wait{};
     std::optional<Words> inventory{};
@@ -39,6 +40,7 @@ const std::vector<Setting>& setting_table();
 bool is_setting_flag(const std::string& name);
 
 // A flag beats IAPSSH_NAME, which beats [iapssh] in ansible.cfg. Flags that are not settings are passed over.
-Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config);
+// A relative path in a flag or a variable starts at `folder`.
+Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config, const std::string& folder);
 
 }  // namespace iapssh::cli

@@ -16,6 +16,7 @@ struct Instance {
     std::string network{};  // a link
     std::string internal_address{};
     bool windows = false;
+    Words labels{};  // each NAME=VALUE
 };
 
 struct InstanceList {

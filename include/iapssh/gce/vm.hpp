@@ -4,26 +4,16 @@
 
 namespace iapssh::gce {
 
-// Which VM, and how that is known. A host outside Compute Engine, in one of IAP's destination groups, has its region
-// as zone and its address as name.
+// Which VM. A host outside Compute Engine, in one of IAP's destination groups, has its region as zone and its address
+// as name.
 struct Vm {
-    struct Sources {
-        std::string project{};
-        std::string zone{};
-        std::string name{};
-    };
-
     std::string project{};
     std::string zone{};
     std::string name{};
-    Sources from{};
     std::string network{};
     std::string group{};
 
-    bool operator==(const Vm& other) const {
-        return project == other.project && zone == other.zone && name == other.name && network == other.network &&
-               group == other.group;
-    }
+    bool operator==(const Vm&) const = default;
     [[nodiscard]] bool in_group() const { return !group.empty(); }
     [[nodiscard]] std::string region() const { return in_group() ? zone : zone.substr(0, zone.rfind('-')); }
 

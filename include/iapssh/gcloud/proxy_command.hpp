@@ -5,8 +5,9 @@
 
 namespace iapssh::gcloud {
 
-// These three are no flags of gcloud's. They stand for the operands of a ProxyCommand, and for the project of a
-// jump host, which the host behind it may share.
+// These are no flags of gcloud's. They stand for the operands of a ProxyCommand, and for a jump host and its project,
+// which the host behind it may share.
+inline constexpr const char* jump_host = "the jump host";
 inline constexpr const char* proxied_vm = "the ProxyCommand's VM";
 inline constexpr const char* proxied_port = "the ProxyCommand's port";
 inline constexpr const char* jump_project = "the jump host's project";

@@ -12,10 +12,15 @@ Login ask_gcloud(const gcloud::Program& gcloud, const openssh::Call& call, const
 Login ask_google(const AccessReader& reader, const gce::Client& client, const openssh::Call& call, const gce::Vm& vm,
                  Deadline& deadline);
 
-// For that key if it is in place already, and otherwise nothing.
-std::optional<Login> read_enrolled(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm,
-                                   Deadline& deadline);
-// For whatever keys or password the caller has.
-Login read_brought(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+struct Reading {
+    bool brought = false;                     // for whatever keys or password the caller has, and not for gcloud's key
+    bool connects = false;                    // so the VM must be running
+    bool dry_run = false;                     // so known_hosts stays as it is
+    const gce::Instance* instance = nullptr;  // if the caller has read it already
+};
+
+// Writes nothing to Google, and so tells whether the key is enrolled.
+Access read_access(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm, const Reading& reading,
+                   Deadline& deadline);
 
 }  // namespace iapssh::login

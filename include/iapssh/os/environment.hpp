@@ -25,6 +25,8 @@ std::string take_env(const std::string& name);
 std::string home_folder();
 // As Python's getpass.getuser(), which gives gcloud its default user.
 std::string user_name();
+// The name in passwd, which gives ssh its default user.
+std::string account_name();
 std::string current_folder();
 // Expands $NAME and ${NAME}, and leaves those that are unset.
 std::string expand_variables(std::string_view text, const Environment& variables);

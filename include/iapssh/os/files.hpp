@@ -12,6 +12,7 @@ struct FileInfo {
     unsigned permissions = 0;
     std::int64_t size = 0;
     std::int64_t modified = 0;  // nanoseconds since 1970
+    std::int64_t changed = 0;   // likewise. No program can set this one
     std::string identity;       // device and inode
 };
 
@@ -26,6 +27,8 @@ bool can_write(const std::string& path);
 bool reads_once(const std::string& path);
 // Text that changes when the file is written, replaced, made or removed.
 std::string file_stamp(const std::string& path);
+// The same, and also when a copy has kept the file's size and time, or a link has been turned to another file.
+std::string file_identity(const std::string& path);
 // Sorted names; none for a folder that cannot be read.
 Words list_folder(const std::string& path);
 
@@ -49,8 +52,6 @@ void make_folders(const std::string& path, unsigned permissions = 0700);
 void make_link(const std::string& target, const std::string& path);
 // Makes the file if need be and sets its time, in nanoseconds since 1970. Says nothing of failure.
 void touch(const std::string& path, std::int64_t time);
-// Sets the time of what exists, even of a socket, to now. Says nothing of failure.
-void renew(const std::string& path);
 // Makes a named pipe, and returns its reading end. Unlike a file, it works on a disk that is full.
 Descriptor make_fifo(const std::string& path);
 // Writes to what exists and can take it now, such as a pipe that has a reader. Otherwise does nothing.

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "iapssh/os/descriptor.hpp"
 #include "iapssh/os/environment.hpp"
 
 // What POSIX has no call for. Each system has one file that defines all of it.
@@ -15,13 +16,13 @@ struct Process {
 };
 
 std::optional<Process> inspect_process(int id);
-// The ids of the user's processes.
-std::vector<int> own_processes();
 // Empty when the system does not tell.
 std::string folder_of(int id);
 Environment environment_of(int id);
 // A path that opens another process's stderr.
 std::string stderr_of(int id);
+// That stderr itself, with its position, where the system hands it over.
+Descriptor share_stderr_of(int id);
 
 std::string own_executable();
 // Differs between any two files, and stays when this one is replaced by an upgrade.
@@ -45,5 +46,6 @@ void close_others_on_exec();
 
 // In nanoseconds since 1970.
 std::int64_t modified_time(const struct stat& status);
+std::int64_t changed_time(const struct stat& status);
 
 }  // namespace iapssh::os

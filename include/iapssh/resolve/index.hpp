@@ -25,8 +25,10 @@ public:
         std::int64_t started = 0;  // when the source was read, in nanoseconds since 1970
         std::int64_t finished = 0;
         Summary summary{};
-        std::string fingerprint{};  // of the source, for an index that outlasts its run
-        std::size_t size = 0;       // of the lines
+        std::string stamp{};      // of the source's files, taken before they were read
+        std::string host_vars{};  // likewise
+        std::int64_t edits = 0;   // how often they have changed during the run
+        std::size_t size = 0;     // of the lines
     };
 
     static std::string serialize(const Table& table, Header header);

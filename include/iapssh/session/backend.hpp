@@ -4,6 +4,7 @@
 
 #include "iapssh/gce/api.hpp"
 #include "iapssh/login/access.hpp"
+#include "iapssh/login/sources.hpp"
 #include "iapssh/tunnel/tunnel.hpp"
 
 namespace iapssh::session {
@@ -27,8 +28,6 @@ public:
           gcloud_reader_(gcloud, gcloud.config(), cache),
           log_flags_(std::move(log_flags)) {}
 
-    // For those who read Google's APIs under either tunnel.
-    [[nodiscard]] const login::AccessReader& api_reader() const { return api_reader_; }
     // Empty when unknown.
     [[nodiscard]] std::string principal() const { return client_.credentials().principal(); }
 
@@ -41,14 +40,14 @@ public:
     gce::InstanceList list(const std::string& project, Deadline& deadline) override;
     gce::Instance get(const gce::Vm& vm, Deadline& deadline) override;
 
-    login::Login ask_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
-    // For a connection of its own. Nothing when gcloud is to be exec'd, which finds its own.
-    std::optional<login::Login> ask_own_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
-    login::Login read_brought_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
-    // For gcloud's key. Nothing if it could take an enrolment.
-    std::optional<login::Login> read_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
-    // What ask_own_login would say, with nothing enrolled.
-    std::optional<login::Login> preview_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+    // The two sources of a Login, which only get_login uses.
+    // This one only reads: from Google's APIs, or with gcloud's describe commands. `by_api` is for those who read the
+    // APIs under either tunnel. Nothing where gcloud's key is wanted and gcloud has to be asked about it.
+    std::optional<login::Access> read_access(const openssh::Call& call, const gce::Vm& vm,
+                                             const login::Reading& reading, bool by_api, Deadline& deadline);
+    // This one enrols gcloud's key where it is missing. Nothing if that is up to gcloud, unless `ask_gcloud`.
+    std::optional<login::Login> enrol(const openssh::Call& call, const gce::Vm& vm, bool ask_gcloud,
+                                      Deadline& deadline);
     // Forgets what the next Login would be made from.
     void forget_access(const gce::Vm& vm, Deadline& deadline) const { api_reader_.forget(vm.project, deadline); }
 

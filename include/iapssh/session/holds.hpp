@@ -1,37 +1,46 @@
 #pragma once
 
-#include "iapssh/os/system.hpp"
 #include "iapssh/session/sockets.hpp"
 
-// A run holds the connections that it has used, so that they outlast its pauses. A hold is a file that names the
-// run's process. It needs no release: it ends with that process, however that ends.
+// Who is using a connection. A hold is a file that names a process: a run, whose connections are to outlast its
+// pauses, or one caller. It needs no release: it ends with that process, however that ends.
 namespace iapssh::session {
 
 // `host` is as the call wrote it.
 void hold(const Socket& socket, const os::Process& run, const std::string& host);
 bool holds(const Socket& socket, const os::Process& run, const std::string& host);
 
+// For the process that is, or is about to exec, the ssh, scp or sftp that uses the socket.
+void note_caller(const Socket& socket, int id);
+// Writes an error to the stderr of each. Its master is about to end, and ssh would exit 255 without a word.
+void tell_callers(const Socket& socket, const Error& error);
+
 // Whether a connection that nobody has asked for just now may take `bytes` more of this memory.
 bool can_spare(const os::Memory& memory, std::int64_t bytes = 0);
 
-// For a master's own proxy. Restarts the master's idle time while a run holds it, and once more when none does.
+// For a master's own proxy.
 class Keeper {
 public:
-    explicit Keeper(Socket socket) : socket_(std::move(socket)) {}
+    Keeper(Socket socket, Seconds persist, const Clock& clock)
+        : socket_(std::move(socket)), persist_(persist), clock_(clock), last_used_(clock.now()) {}
 
     // How often `tick` has to be called.
-    static Milliseconds interval(Seconds persist);
-    // Returns whether it restarted the idle time.
+    [[nodiscard]] Milliseconds interval() const;
+    // Restarts the master's idle time while a run holds it, and once more when none does. Returns whether it did.
     bool tick(const std::function<os::Memory()>& memory = os::memory);
-    // As of the last tick.
-    [[nodiscard]] bool is_held() const { return was_held_; }
+    // OpenSSH takes a master to be busy for as long as a command runs on the VM, even if the command's caller has been
+    // killed. This tells, as of the last tick, that nobody is left.
+    [[nodiscard]] bool is_abandoned() const;
 
 private:
     Socket socket_;
+    Seconds persist_;
+    const Clock& clock_;
+    Steady::time_point last_used_;
     bool was_held_ = false;
 };
 
-// Removes those of runs that have ended.
+// Removes those of processes that have ended.
 void sweep_holds();
 
 }  // namespace iapssh::session

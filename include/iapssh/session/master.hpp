@@ -12,18 +12,14 @@ struct MasterRequest {
     const gce::Vm& vm;
     const Socket& socket;
     Seconds persist;
-    login::Keys keys;
     login::Password password = login::Password::none;
-    bool can_prompt = false;  // a login that may work with a person's help throws Fault::needs_prompt
 };
 
-// Returns once a master listens on the socket, starting one, detached, unless another process does.
-// Nothing if the keys are brought first and have not done it.
-std::optional<login::Login> open_master(Backend& backend, os::Runner& runner, const MasterRequest& request,
-                                        Deadline& deadline);
+os::Command master_command(Backend& backend, const MasterRequest& request, const login::Login& login,
+                           const Deadline& deadline);
 
-// Tries the same for a call that has yet to come. Makes no key and enrols none, and leaves no failure behind for
-// that call. Does nothing if the Login could take an enrolment.
-void open_master_ahead(Backend& backend, os::Runner& runner, const MasterRequest& request, Deadline& deadline);
+// One attempt, under the socket's lock. Returns once a detached master listens on the socket.
+void start_master(Backend& backend, os::Runner& runner, const MasterRequest& request, const login::Login& login,
+                  Deadline& deadline);
 
 }  // namespace iapssh::session

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "iapssh/os/system.hpp"
 #include "iapssh/session/commands.hpp"
-#include "iapssh/session/master.hpp"
+#include "iapssh/session/logins.hpp"
 
 namespace iapssh::session {
 
@@ -13,6 +12,9 @@ struct Circumstances {
     std::optional<os::Process> run{};  // of Ansible
     bool can_prompt = false;
     bool enrol = true;
+    std::function<void()> on_opening{};  // called before a connection is made
+    // For a dry run. It receives the commands that would make the connection ready, and none of them is run.
+    std::vector<os::Command>* plan = nullptr;
 };
 
 // A call and its VM to the command that makes the call.
@@ -25,12 +27,15 @@ public:
     os::Command connect(const openssh::Call& given, const gce::Vm& vm);
     // The same over the shared connection, whatever the call and the settings would choose.
     os::Command share(const openssh::Call& given, const gce::Vm& vm);
-    // For a connection that another program will make: one that is fresh from Google, with its key in place.
-    login::Login login_for(const openssh::Call& call, const gce::Vm& vm);
     // Makes ready the connection for a call that the run has yet to make, if that takes no enrolment.
     void open_ahead(const openssh::Call& given, const gce::Vm& vm);
-    // All that `connect` would run, and then that command. Connects to no VM and enrols nothing.
-    std::vector<os::Command> preview(const openssh::Call& given, const gce::Vm& vm);
+
+    struct Prepared {
+        login::Login login;
+        Control control;
+    };
+    // The same as `connect`, for a call that the plain ssh `caller` is making.
+    Prepared prepare(const openssh::Call& given, const gce::Vm& vm, const os::Process& caller);
 
 private:
     // A call, and the socket of its shared connection.
@@ -41,11 +46,10 @@ private:
 
     [[nodiscard]] Way way_for(const openssh::Call& call, const gce::Vm& vm) const;
     [[nodiscard]] bool shares(const openssh::Call& call) const;
-    [[nodiscard]] MasterRequest request_for(const Way& way, const gce::Vm& vm, login::Password password) const;
-    void hold_for_run(const Way& way) const;
-    os::Command connect_shared(const Way& way, const gce::Vm& vm);
-    // Nothing if gcloud is to find its own, which `from_gcloud` rules out.
-    std::optional<login::Login> own_login(const Way& way, const gce::Vm& vm, bool from_gcloud);
+    std::optional<login::Login> login_for(const Way& way, const gce::Vm& vm, Purpose purpose);
+    login::Login use_master(const Way& way, const gce::Vm& vm, int caller);
+    // Nothing if the call is to have a connection of its own.
+    std::optional<login::Login> try_master(const Way& way, const gce::Vm& vm, int caller);
     Control list_forwards(const openssh::Call& call, const gce::Vm& vm, const std::optional<login::Login>& login);
     // Through OpenSSH with a Login, and otherwise through gcloud.
     os::Command command_for(const openssh::Call& call, const gce::Vm& vm, const std::optional<login::Login>& login,

@@ -41,9 +41,6 @@ public:
     [[nodiscard]] std::optional<Master> open_master() const { return answers() ? master() : std::nullopt; }
     void announce(const Master& master) const;
 
-    void note_call() const;
-    // Changes with every call that is noted.
-    [[nodiscard]] std::string last_call() const;
     // "-O forward" gives a master users that no process stands for.
     void note_forwards() const;
     [[nodiscard]] bool has_forwards() const;
@@ -57,10 +54,5 @@ private:
 std::vector<Socket> open_sockets();
 // Removes what masters that have ended left behind.
 void sweep_sockets();
-
-// Each ssh, scp or sftp that is using one of the sockets, other than a shared master.
-std::vector<os::Process> callers_of(const Words& sockets);
-// Writes an error to the stderr of each. Its master is about to end, and ssh would exit 255 without a word.
-void tell_callers(const Words& sockets, const Error& error);
 
 }  // namespace iapssh::session

@@ -27,7 +27,10 @@ TEST(ProxyCommand, GivesPlaceAndIdentityInAnySpelling) {
 
 TEST(ProxyCommand, AJumpHostsZoneIsNotTheVms) {
     EXPECT_EQ(said_by("gcloud compute ssh bastion --project=p --zone=z -- -W %h:%p"), "--the jump host's project=p");
-    EXPECT_EQ(said_by("gcloud compute ssh %h --project=p --zone=z -- -W localhost:22"), "--project=p --zone=z");
+    EXPECT_EQ(said_by("gcloud compute ssh %h --project=p --zone=z -- -W localhost:22"),
+              "--project=p --the ProxyCommand's port=22 --zone=z");
+    EXPECT_EQ(said_by("gcloud compute ssh db --project=p -- -qW [::1]:2"),
+              "--project=p --the ProxyCommand's VM=db --the ProxyCommand's port=2");
 }
 
 TEST(ProxyCommand, WhatOnlyAShellKnowsIsLookedUpOrRefused) {

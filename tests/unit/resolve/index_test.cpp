@@ -45,9 +45,9 @@ TEST(Host, ASelfLinkBeatsEverythingAndTwoAreAProblem) {
     const ansible::Variable link{"selfLink", "projects/p/zones/us-east1-b/instances/a"};
     ansible::HostVars host{.name = "b", .self_links = {link}, .zone = {"zone", "dmz"}, .vault = "v"};
     const Host entry = make_host(host);
-    EXPECT_EQ(entry.vm.name + entry.vm.zone + entry.problems.zone + entry.problems.project, "aus-east1-b");
+    EXPECT_EQ(entry.claims.vm().label(), "a (p/us-east1-b)");
     host.self_links.push_back({"x_selfLink", "projects/q/zones/us-east1-b/instances/a"});
-    EXPECT_PRED2(contains, make_host(host).problems.name, "name both");
+    EXPECT_PRED2(contains, make_host(host).claims.winner(Part::vm)->problem, "name both");
 }
 
 TEST(Host, AddressesMatchInAnySpelling) {

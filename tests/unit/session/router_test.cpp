@@ -12,7 +12,6 @@
 #include "iapssh/login/stand_in.hpp"
 #include "iapssh/os/processes.hpp"
 #include "iapssh/session/holds.hpp"
-#include "iapssh/session/idle.hpp"
 #include "iapssh/session/report.hpp"
 #include "iapssh/session/sockets.hpp"
 
@@ -78,10 +77,13 @@ protected:
         const os::Store cache("cache");
         Backend backend(tunnel, gcloud, client, cache, {});
         Deadline own(clock, Seconds(10));
+        std::vector<os::Command> plan;
+        circumstances.plan = dry_run ? &plan : nullptr;
         Router router(backend, runner, circumstances, own);
         std::string lines;
         const std::string error = error_of([&] {
-            for (const auto& command : dry_run ? router.preview(call, web) : std::vector{router.connect(call, web)}) {
+            plan.push_back(router.connect(call, web));
+            for (const auto& command : plan) {
                 lines += join(command.argv, " ") + "\n";
             }
         });
@@ -159,7 +161,7 @@ TEST_F(RouterTest, ARunHoldsItsConnectionWhileItLivesAndMemoryLasts) {
     circumstances.run = os::inspect_process(os::parent_id());
     route("vm true");
     const Socket socket = open_sockets().at(0);
-    Keeper keeper(socket);
+    Keeper keeper(socket, Seconds(8), clock);
     const auto with_free = [&](std::int64_t megabytes) {
         return keeper.tick([&] { return os::Memory{std::int64_t{4000} << 20, megabytes << 20}; });
     };
@@ -173,29 +175,24 @@ TEST_F(RouterTest, ARunHoldsItsConnectionWhileItLivesAndMemoryLasts) {
 
 TEST_F(RouterTest, AMasterIsAbandonedOnlyAfterAWholePersistWithoutAUser) {
     route("vm true");
-    std::vector<os::Process> callers;
-    int looks = 0;
-    const auto seconds_it_lasts = [&](int held_until, const std::map<int, std::function<void()>>& events = {}) {
-        IdleWatch watch(open_sockets().at(0), Seconds(8), clock);
-        const auto look = [&](const Words&) { return ++looks, callers; };
+    const Socket socket = open_sockets().at(0);
+    const os::Store callers("holds/" + socket.name() + ".callers");
+    const auto seconds_it_lasts = [&](const std::map<int, std::function<void()>>& events = {}) {
+        Keeper keeper(socket, Seconds(8), clock);
         int second = 0;
-        for (; second < 100 && !watch.is_abandoned(second <= held_until, look); ++second) {
+        for (; second < 100 && !keeper.is_abandoned(); ++second) {
             clock.sleep(Seconds(1));
             if (events.contains(second + 1)) events.at(second + 1)();
+            keeper.tick();
         }
         return second;
     };
-    EXPECT_EQ(seconds_it_lasts(30), 50);
-    EXPECT_EQ(looks, 2);
-    std::filesystem::last_write_time(open_sockets().at(0).path(), {});  // file times are coarse
-    EXPECT_EQ(seconds_it_lasts(0, {{15, [&] { route("vm true"); }}}), 35);
-    callers.resize(1);
-    EXPECT_EQ(seconds_it_lasts(0, {{39, [&] { callers.clear(); }}}), 50);
+    // This process is the caller.
+    EXPECT_EQ(seconds_it_lasts({{31, [&] { os::remove_path(callers.folder()); }}}), 40);
+    EXPECT_EQ(seconds_it_lasts(), 10);
+    EXPECT_EQ(seconds_it_lasts({{5, [&] { callers.put("1-ended", ""); }}}), 15);
     route("-O forward -L1:a:2 vm");
-    EXPECT_EQ(seconds_it_lasts(0), 100);
-    master.close();
-    route("vm true");
-    EXPECT_EQ(seconds_it_lasts(0), 20);
+    EXPECT_EQ(seconds_it_lasts(), 100);
 }
 
 TEST_F(RouterTest, AThrottledReadOfHostKeysIsNotTakenForADenial) {
@@ -260,6 +257,24 @@ TEST_F(RouterTest, APasswordIsGivenOnceAndOnlyOneThatIsNotAskedForLeadsToAnEnrol
     EXPECT_EQ(std::pair(writes, runner.count(" -f -N ")), std::pair(0, 1L));
     EXPECT_PRED2(contains, route("vm true"), "IdentitiesOnly=yes");
     EXPECT_EQ(writes, 1);
+}
+
+TEST_F(RouterTest, OnlyAVmsRefusalLeadsFromOwnKeysToAnEnrolment) {
+    const std::string key = folder + "/.ssh/google_compute_engine";
+    os::rename_path(key, folder + "/own");
+    os::remove_path(key + ".pub");
+    runner.on("ssh-keygen", {1, "", "a key was to be made"});
+    runner.on("project-info", {0, "{}"});
+    runner.on("print-access-token", os::RunResult{});
+    runner.on("instances describe", {1, "", "ERROR: hiccup"});
+    const std::string call = "-i " + folder + "/own vm true";
+    EXPECT_PRED2(contains, route(call), "hiccup");
+    runner.on("instances describe", {0, instance_json(web)});
+    failures = {{.stage = Stage::host_key_accepted, .prompted = true}};
+    EXPECT_PRED2(contains, route(call), "needs a passphrase");
+    EXPECT_EQ(runner.count("ssh-keygen"), 0);
+    failures = {{Stage::host_key_accepted}};
+    EXPECT_PRED2(contains, route(call), "a key was to be made");
 }
 
 TEST_F(RouterTest, NativeModeEnrolsAKeyThatWasRemovedWithoutGcloud) {

@@ -37,10 +37,5 @@ TEST_F(SocketTest, IgnoresWhatOnlyShapesASession) {
               socket_for(""));
 }
 
-// The tunnels of "iapssh doctor" have no socket, and nor has this process.
-TEST_F(SocketTest, NobodyCallsThroughATunnelWithoutOne) {
-    EXPECT_EQ(callers_of({""}).size(), 0U);
-}
-
 }  // namespace
 }  // namespace iapssh::session

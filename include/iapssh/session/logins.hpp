@@ -1,0 +1,34 @@
+#pragma once
+
+#include "iapssh/login/brought.hpp"
+#include "iapssh/session/backend.hpp"
+#include "iapssh/session/sockets.hpp"
+
+namespace iapssh::session {
+
+// What a Login is wanted for.
+enum class Purpose {
+    share,  // a master, which is started unless another process does
+    ahead,  // the same for a call that has yet to come. It makes no key, enrols none and leaves no failure behind
+    own,    // a connection of the call's own, for which an exec'd gcloud finds a Login itself
+    other_program,  // one that plain ssh will make
+    report,         // to be shown. It is read from Google's APIs under either tunnel, and nothing is enrolled
+};
+
+struct LoginPolicy {
+    Purpose purpose = Purpose::share;
+    bool enrol = true;        // the setting
+    bool can_prompt = false;  // a login that may work with a person's help throws Fault::needs_prompt
+    bool in_a_run = false;
+    Seconds persist{60};
+    // For a dry run. It receives the commands, and nothing is enrolled or started.
+    std::vector<os::Command>* plan = nullptr;
+    const gce::Instance* instance = nullptr;  // if the caller has read it already
+};
+
+// The one way to a Login, and the only step from the caller's own keys to an enrolment. Nothing if an exec'd gcloud
+// is to find it, or if opening ahead would take an enrolment. All but `login` is set only for a report.
+std::optional<login::Access> get_login(Backend& backend, os::Runner& runner, const openssh::Call& call,
+                                       const gce::Vm& vm, const LoginPolicy& policy, Deadline& deadline);
+
+}  // namespace iapssh::session

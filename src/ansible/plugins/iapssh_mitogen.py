@@ -1,0 +1,63 @@
+"""The connection under a Mitogen strategy. Its actions take their fast way only with an instance of its own class."""
+from __future__ import annotations
+
+import functools
+import re
+import sys
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+
+from iapssh_run import asks_for_other_hosts, warn_once
+
+OUR_WORDS = re.compile(r"^iapssh: (?!warning: |needs /).*", re.M)
+
+
+def mitogen_class(ordinary: type, obstacle: str) -> type:
+    """The class for a connection just now. `obstacle` is what keeps this host from Mitogen, if anything."""
+    # Each play's strategy sets it while it runs, and an ordinary one leaves it empty.
+    model = getattr(sys.modules.get("ansible_mitogen.process"), "_worker_model", "missing")
+    if "ansible_mitogen.strategy" not in sys.modules or model is None:
+        return ordinary
+    base: Any = getattr(sys.modules.get("ansible_mitogen.connection"), "Connection", None)
+    if model == "missing" or not all(hasattr(base, name) for name in ("_build_stack", "_connect", "reset")):
+        obstacle = "this Mitogen lacks what the plugin relies on"
+    if obstacle:
+        warn_once(f"going on without Mitogen, because {obstacle}")
+        return ordinary
+    return combined(ordinary, base)
+
+
+@functools.lru_cache(maxsize=None)
+def combined(ordinary: Any, base: Any) -> type:
+    class Connection(base, ordinary):  # type: ignore[misc]
+        transport = "ssh"
+        under_mitogen = True
+
+        def _build_stack(self) -> Any:
+            name, stack = super()._build_stack()
+            # iapssh has a deadline of its own, which a first contact may need all of.
+            stack[0]["kwargs"].update(ssh_path=self.get_option("ssh_executable"), connect_timeout=86400)
+            if self.uses_iapssh():
+                stack[0]["kwargs"].update(ssh_args=self.arguments_for_others())
+            return name, stack
+
+        def _connect(self) -> None:
+            if self.connected:
+                return
+            self.prepare()
+            for is_last in (False, True):
+                try:
+                    super()._connect()
+                    return
+                except AnsibleConnectionFailure as error:
+                    if is_last or not asks_for_other_hosts(str(error)):
+                        raise AnsibleConnectionFailure("\n".join(OUR_WORDS.findall(str(error))) or str(error)) from None
+                self.close()
+                self.tell_other_hosts(needed=True)
+
+        def reset(self) -> None:
+            super().reset()
+            ordinary.reset(self)  # the connection beneath Mitogen's
+
+    return Connection

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/surroundings.hpp"
+#include "iapssh/resolve/selection.hpp"
+#include "iapssh/session/router.hpp"
+#include "iapssh/session/services.hpp"
+
+namespace iapssh::cli {
+
+// Where the modules are wired to each other and to the real clock, processes and network. None of them sees this.
+class Context {
+public:
+    Context(const openssh::LongOptions& given, Surroundings surroundings);
+    explicit Context(const openssh::LongOptions& given) : Context(given, read_surroundings(given)) {}
+    Context(const Context&) = delete;
+    Context& operator=(const Context&) = delete;
+    ~Context();
+
+    Deadline deadline_for(const openssh::Call& call = {});
+    [[nodiscard]] session::Circumstances circumstances_for(const resolve::Target& target) const;
+
+    // Built once for each identity. A call has one.
+    session::Services& services(const openssh::LongOptions& gcloud_flags);
+    session::Services& services(const resolve::Target& target) { return services(target.flags); }
+    // Those of the identity that no host has a say in.
+    session::Services& common_services() { return services(resolver.common_flags({.flags = flags})); }
+
+    std::vector<resolve::Selected> select(const Words& patterns, resolve::PlainWord meaning);
+    // For a subcommand's [USER@]HOST. Throws for a direct host.
+    resolve::Target find_vm(const std::string& destination);
+
+    // Gives `work` what makes connections to the target's VM, and again if that has moved.
+    using Work = std::function<void(session::Router& router, const resolve::Target& at)>;
+    void with_router(const resolve::Target& target, const session::Circumstances& circumstances, Deadline& deadline,
+                     const Work& work);
+    // The stream's VM is filled in here.
+    void carry(const resolve::Target& target, tunnel::Stream& stream);
+
+    const openssh::LongOptions flags;  // gcloud's
+    const Settings settings;
+    const ansible::Inventory inventory;
+    Clock clock;
+    os::Runner runner;
+    net::Http http;
+    resolve::Catalog catalog{inventory, runner, clock};
+    resolve::Resolver resolver;
+
+private:
+    std::map<Words, std::unique_ptr<session::Services>> services_;
+};
+
+resolve::Rules rules_of(const Settings& settings, const ansible::Config& config);
+
+}  // namespace iapssh::cli

@@ -1,0 +1,30 @@
+#include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
+#include "iapssh/openssh/remote.hpp"
+
+namespace iapssh::cli {
+
+Surroundings surroundings_for_one(const Arguments& arguments) {
+    const std::string host = openssh::parse_destination(arguments.operands[0]).host;
+    if (!gce::parse_qualified(host)) return read_surroundings(arguments.flags);
+    // The form of session::Backend::proxy_command.
+    const auto has = [&](const char* flag) { return openssh::find_option(arguments.flags, flag) != nullptr; };
+    return read_settings_only(arguments.flags,
+                              arguments.has("ssh") && has("tunnel") && has("wait") && host.starts_with("projects/"));
+}
+
+int run_proxy(const Arguments& arguments) {
+    const int port = openssh::require_port(arguments.operands[1]);
+    Context context(arguments.flags, surroundings_for_one(arguments));
+    const resolve::Target target = context.find_vm(arguments.operands[0]);
+    target.announce_guess();
+    if (arguments.has("dry-run")) {
+        print(context.services(target).backend.describe_tunnel(target.vm, port) + "\n");
+    } else {
+        tunnel::Stream stream{.port = port, .ssh = arguments.has("ssh")};
+        context.carry(target, stream);
+    }
+    return 0;
+}
+
+}  // namespace iapssh::cli

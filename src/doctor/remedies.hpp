@@ -1,0 +1,17 @@
+#pragma once
+
+#include "iapssh/login/permissions.hpp"
+
+// The gcloud commands that doctor suggests. Each opens as little as will do.
+namespace iapssh::doctor {
+
+// An account as IAM commands write it.
+std::string member_of(const std::string& account);
+
+// `vm` may lack all but its place. `port` is the one to tunnel to.
+std::string grant_command(const login::Permission& permission, const gce::Instance& vm, int port,
+                          const std::string& account);
+// A rule for one tag, and that tag on the VM.
+Words firewall_commands(const gce::Instance& vm, int port);
+
+}  // namespace iapssh::doctor

@@ -1,0 +1,169 @@
+#include "iapssh/resolve/selection.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "iapssh/base/log.hpp"
+#include "iapssh/resolve/patterns.hpp"
+#include "resolve/place.hpp"
+
+namespace iapssh::resolve {
+namespace {
+
+using Term = Patterns::Term;
+
+class Selection {
+public:
+    Selection(Resolver& resolver, const openssh::LongOptions& flags, PlainWord meaning, Deadline& deadline)
+        : resolver_(resolver), flags_(flags), meaning_(meaning), deadline_(deadline) {}
+
+    std::vector<Selected> of(const Words& words) {
+        const Patterns patterns(words);
+        const std::vector<Host> candidates = candidates_for(patterns.wanted());
+        for (const Term& term : patterns.wanted()) {
+            const auto is_for_it = [&](const Host& host) {
+                return term.is_plain() && meaning_ == PlainWord::one_host ? has_word(host.groups, term.text)
+                                                                          : term.takes(host);
+            };
+            if (term.is_plain() && std::none_of(candidates.begin(), candidates.end(), is_for_it)) {
+                Selected one = looked_up(term);
+                if (patterns.allow(one.target.host)) choose(std::move(one), term);
+            }
+            for (const Host& host : candidates) {
+                if (is_for_it(host) && patterns.allow(host)) choose(settled(host, term), term);
+            }
+        }
+        if (chosen_.empty()) throw nothing_matches(words);
+        std::vector<Selected> sorted;
+        sorted.reserve(chosen_.size());
+        for (auto& entry : chosen_) sorted.push_back(std::move(entry.second));
+        return sorted;
+    }
+
+private:
+    [[nodiscard]] Question question_for(const std::string& word, const Term& term) const {
+        Question question{{.operands = {word}}, word, flags_};
+        if (!term.user.empty()) question.call.options.push_back({'l', term.user});
+        return question;
+    }
+
+    void choose(Selected one, const Term& term) {
+        const Target& target = one.target;
+        Words key = {target.host.name, target.vm.path(), first_set({term.user, target.host.claims.value(Part::user)})};
+        chosen_.emplace(std::move(key), std::move(one));
+    }
+
+    // A host that is named by itself may be found even though these cannot be had.
+    std::vector<Host> hosts_if_any(bool fresh) {
+        try {
+            return hosts_to_choose(resolver_, flags_, fresh, deadline_);
+        } catch (const Error& error) {
+            log::info(error.what());
+            return {};
+        }
+    }
+
+    // The hosts to match the terms against; none if each is to be looked up by itself.
+    std::vector<Host> candidates_for(const std::vector<Term>& terms) {
+        const auto all_hosts = [&] { return hosts_to_choose(resolver_, flags_, true, deadline_); };
+        if (!std::all_of(terms.begin(), terms.end(), std::mem_fn(&Term::is_plain))) return all_hosts();
+        if (meaning_ == PlainWord::any_host) return hosts_if_any(true);
+        const auto names_vm = [](const Term& term) { return gce::parse_qualified(term.text).has_value(); };
+        if (std::all_of(terms.begin(), terms.end(), names_vm)) return {};
+        for (const auto& host : hosts_if_any(false)) {
+            const auto is_its_group = [&](const Term& term) { return has_word(host.groups, term.text); };
+            if (std::any_of(terms.begin(), terms.end(), is_its_group)) return all_hosts();
+        }
+        return {};
+    }
+
+    Selected settled(const Host& host, const Term& term) {
+        try {
+            return {resolver_.settle(question_for(host.name, term), host, deadline_)};
+        } catch (const Error& error) {
+            return {{.host = host}, error};
+        }
+    }
+
+    Selected looked_up(const Term& term) {
+        require_host(term.text);
+        try {
+            return {resolver_.resolve(question_for(term.text, term), deadline_), std::nullopt, term.text};
+        } catch (const Error& error) {
+            return {{.host = {term.text}}, error.about(term.text), term.text};
+        }
+    }
+
+    [[nodiscard]] Error nothing_matches(const Words& patterns) const {
+        const std::string unread = resolver_.catalog().summary().value_or(Summary{}).unread;
+        if (patterns.empty() || !unread.empty()) {
+            return {first_set({unread, "there are no hosts"}), "See what 'ansible-inventory --list' says"};
+        }
+        return {"no host matches " + join(patterns, " or "),
+                first_set({resolver_.suggestion(patterns.front()), "'iapssh ls' lists them all"})};
+    }
+
+    Resolver& resolver_;
+    const openssh::LongOptions& flags_;
+    PlainWord meaning_;
+    Deadline& deadline_;
+    std::map<Words, Selected> chosen_;
+};
+
+// The VMs of the project that a host without one would be in.
+std::vector<Host> project_hosts(Resolver& resolver, const Question& question, Deadline& deadline) {
+    Instances& instances = resolver.instances(resolver.common_flags(question));
+    Target any{question, {.claims = resolver.rules().claims}};
+    any.question.word = "these VMs";
+    any.host.claims.add(question.claims());
+    if (any.host.claims.winner(Part::project) == nullptr) {
+        guess_project(any, true, resolver.catalog(), instances, resolver.rules(), deadline);
+    }
+    note_guess(any, resolver.catalog().inventory(), resolver.rules());
+    const Claim project = *any.host.claims.winner(Part::project);
+    Instances::Listed listed = instances.listed(project.value, "", true, deadline);
+    if (!listed.unreachable.empty()) {
+        log::warn("this lacks the VMs of " + listed.unreachable + ", which Google cannot reach");
+    }
+    for (Host& host : listed.hosts) {
+        host.claims.drop({Part::project});
+        host.claims.add(project);
+    }
+    return listed.hosts;
+}
+
+}  // namespace
+
+std::vector<Host> hosts_to_choose(Resolver& resolver, const openssh::LongOptions& flags, bool fresh,
+                                  Deadline& deadline) {
+    const Question question{.flags = flags};
+    const Claims stated = question.claims();
+    const auto is_left_out = [&](const Host& host) {
+        return !admits(stated, host) || host.name == "localhost" || host.name == "127.0.0.1";
+    };
+    std::vector<Host> found = resolver.catalog().all_hosts(fresh);
+    std::erase_if(found, is_left_out);
+    const auto is_direct = [&](const Host& host) { return resolver.rules().is_direct(host); };
+    const bool other_project =
+        !stated.value(Part::project).empty() && std::all_of(found.begin(), found.end(), is_direct);
+    if (fresh && (resolver.catalog().inventory().sources.empty() || other_project)) {
+        for (Host& host : project_hosts(resolver, question, deadline)) {
+            if (!is_left_out(host)) found.push_back(std::move(host));
+        }
+    }
+    return found;
+}
+
+void announce_guesses(const std::vector<Selected>& selected) {
+    std::set<std::string> topics;
+    for (const auto& one : selected) {
+        if (topics.insert(one.target.guess_topic).second) one.target.announce_guess();
+    }
+}
+
+std::vector<Selected> select_hosts(Resolver& resolver, const openssh::LongOptions& flags, const Words& words,
+                                   PlainWord meaning, Deadline& deadline) {
+    return Selection(resolver, flags, meaning, deadline).of(words);
+}
+
+}  // namespace iapssh::resolve

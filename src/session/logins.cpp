@@ -1,0 +1,221 @@
+#include "iapssh/session/logins.hpp"
+
+#include "iapssh/base/log.hpp"
+#include "iapssh/gce/retry.hpp"
+#include "iapssh/gcloud/commands.hpp"
+#include "iapssh/login/first_contact.hpp"
+#include "iapssh/login/keys.hpp"
+#include "iapssh/session/master.hpp"
+
+namespace iapssh::session {
+namespace {
+
+using login::Access;
+using login::Keys;
+using login::Login;
+using login::Password;
+
+// One call's attempts with one kind of keys.
+class Attempt {
+public:
+    Attempt(Backend& backend, os::Runner& runner, const MasterRequest& request, const LoginPolicy& policy, Keys keys,
+            Deadline& deadline)
+        : backend_(backend),
+          runner_(runner),
+          request_(request),
+          policy_(policy),
+          keys_(keys),
+          deadline_(deadline),
+          contact_(backend.config(), request.call, request.vm, deadline),
+          remembered_(backend.config(), request.call, request.vm) {}
+
+    std::optional<Access> run() {
+        switch (policy_.purpose) {
+            case Purpose::share:
+                open();
+                break;
+            case Purpose::ahead:
+                open_ahead();
+                break;
+            case Purpose::own:
+            case Purpose::other_program:
+                prepare();
+                break;
+            case Purpose::report:
+                return gce::retried(deadline_, [&] { return read(); });
+        }
+        return login_ ? std::optional(Access{*login_}) : std::nullopt;
+    }
+
+    // Whether the VM itself has turned down the keys that were brought first.
+    [[nodiscard]] bool was_refused() const { return refused_; }
+
+private:
+    [[nodiscard]] bool enrols() const { return keys_ == Keys::enrolled; }
+    [[nodiscard]] bool key_on_its_way() const { return enrols() && contact_.key_may_be_on_its_way(); }
+
+    [[nodiscard]] gce::Evidence evidence() const {
+        return {[this] { return backend_.get(request_.vm, deadline_); }, [this] { return key_on_its_way(); }};
+    }
+
+    std::optional<Access> read() {
+        const bool reports = policy_.purpose == Purpose::report;
+        const bool dry_run = policy_.plan != nullptr;
+        return backend_.read_access(request_.call, request_.vm,
+                                    {!enrols(), !reports && !dry_run, dry_run, policy_.instance}, reports, deadline_);
+    }
+
+    // Fresh from Google. Nothing if that is left to an exec'd gcloud.
+    std::optional<Login> ask(bool for_ssh) {
+        if (enrols() && policy_.plan == nullptr) return backend_.enrol(request_.call, request_.vm, for_ssh, deadline_);
+        if (auto access = read()) {
+            if (access->login.user.empty()) access->login.user = "OS_LOGIN_USER";  // a dry run makes no account
+            return access->login;
+        }
+        if (!for_ssh) return std::nullopt;
+        policy_.plan->push_back(
+            gcloud::login_command(backend_.config(), request_.call, request_.vm, contact_.key_flags().words));
+        return login::requested_login(backend_.config(), request_.call);
+    }
+
+    void recall() {
+        login_ = remembered_.recall(deadline_.clock());
+        from_memory_ = login_.has_value();
+    }
+
+    // Needs the socket's lock, as do the next two.
+    void start() {
+        if (!login_) login_ = ask(true);
+        if (policy_.plan != nullptr)
+            return policy_.plan->push_back(master_command(backend_, request_, *login_, deadline_));
+        start_master(backend_, runner_, request_, *login_, deadline_);
+        remembered_.remember(*login_);
+        if (!login_->brought) contact_.note_login();
+    }
+
+    // Even a new Login may rest on a cached project or profile, from which the key has since been removed.
+    void start_with_doubt() {
+        try {
+            return start();
+        } catch (const Error& error) {
+            const bool refused = error.fault() == Fault::key_refused;
+            const bool doubts = from_memory_ ? refused || error.fault() == Fault::host_key
+                                             : refused && enrols() && !asked_again_ && !key_on_its_way();
+            if (!doubts) throw;
+            log::info("asking for the login again: " + error.cause());
+        }
+        remembered_.forget();
+        backend_.forget_access(request_.vm, deadline_);
+        login_.reset();
+        from_memory_ = false;
+        asked_again_ = true;
+        start();
+    }
+
+    void start_or_be_refused() {
+        try {
+            start_with_doubt();
+        } catch (const Error& error) {
+            if (error.fault() != Fault::key_refused || enrols()) throw;
+            // A person may know a password.
+            if (keys_ == Keys::brought_only) throw policy_.can_prompt ? error.as(Fault::needs_prompt) : error;
+            log::info("turning to gcloud's key: " + error.cause());
+            refused_ = true;
+        }
+    }
+
+    void open() {
+        log::info("connecting to " + request_.vm.label());
+        recall();
+        if (policy_.plan != nullptr) return gce::retry(deadline_, [&] { start(); });
+        const auto is_open = [&] {
+            const auto master = request_.socket.open_master();
+            if (master) login_ = master->login;
+            return master.has_value();
+        };
+        const auto attempt = [&] {
+            os::do_once(request_.socket.name(), deadline_, is_open, [&] { start_or_be_refused(); });
+        };
+        gce::retry(deadline_, attempt, evidence());
+    }
+
+    // It tries once. What it retried, such as a quota, it would take from the forks that are waiting for it.
+    void open_ahead() {
+        recall();
+        if (!login_ && enrols()) {
+            const auto access = read();
+            if (!access || !access->enrolled) return;
+            login_ = access->login;
+        }
+        const os::Lock nobody_is_starting = request_.socket.try_lock();
+        if (nobody_is_starting && !request_.socket.answers()) start();
+    }
+
+    // A command that is exec'd gets one try. So keys that may not work are first seen to, on a connection that ends at
+    // once.
+    void try_out() {
+        try {
+            if (policy_.plan == nullptr) open();
+        } catch (const Error& error) {
+            if (error.fault() != Fault::needs_prompt) throw;
+        }
+    }
+
+    void prepare() {
+        // sshpass and Ansible's askpass give a password once, so there is no trial with one.
+        if (keys_ == Keys::brought_first && request_.password == Password::none) try_out();
+        if (refused_) return;
+        const auto fresh = gce::retried(
+            deadline_, [&] { return ask(policy_.purpose == Purpose::other_program); }, evidence());
+        // A gcloud waits for the key that it enrols, but not for one that a parallel gcloud has. Nor does it tell when
+        // it adds one to OS Login.
+        const bool doubtful = fresh ? key_on_its_way() || backend_.needs_gcloud()
+                                    : policy_.in_a_run && (!contact_.key_has_worked() || key_on_its_way());
+        if (enrols() && doubtful && ((fresh && fresh->new_key) || !remembered_.recall(deadline_.clock()))) try_out();
+        login_ = fresh;
+    }
+
+    Backend& backend_;
+    os::Runner& runner_;
+    const MasterRequest& request_;
+    const LoginPolicy& policy_;
+    Keys keys_;
+    Deadline& deadline_;
+    login::FirstContact contact_;
+    login::Remembered remembered_;
+    std::optional<Login> login_;
+    bool from_memory_ = false;
+    bool asked_again_ = false;
+    bool refused_ = false;
+};
+
+}  // namespace
+
+std::optional<Access> get_login(Backend& backend, os::Runner& runner, const openssh::Call& call, const gce::Vm& vm,
+                                const LoginPolicy& policy, Deadline& deadline) {
+    const gcloud::Config& config = backend.config();
+    const Purpose purpose = policy.purpose;
+    const bool only_reads = purpose == Purpose::ahead || purpose == Purpose::report;
+    // When opening ahead, a password in the environment is that of the host whose call started it.
+    const Password password = only_reads ? Password::none : login::password_of(call);
+    const Socket socket(config, call, vm);
+    const bool shares = purpose == Purpose::share || purpose == Purpose::ahead;
+    const MasterRequest request{call, vm, socket, shares ? policy.persist : Seconds(1), password};
+    LoginPolicy fitted = policy;
+    fitted.can_prompt = policy.can_prompt && password == Password::none;
+
+    const Keys keys = login::keys_for(policy.enrol, config, call, vm, password, runner);
+    if (keys == Keys::brought_only || (keys == Keys::brought_first && purpose != Purpose::report)) {
+        Attempt own(backend, runner, request, fitted, keys, deadline);
+        auto access = own.run();
+        if (!own.was_refused()) return access;
+    }
+    if (purpose == Purpose::ahead && login::public_key(config.key_file()).empty()) return std::nullopt;
+    if (!only_reads && policy.plan == nullptr) {
+        if (backend.needs_gcloud()) static_cast<void>(config.program());  // before making a key for it
+        login::ensure_key_pair(config.key_file(), policy.can_prompt && !shares, runner, deadline);
+    }
+    return Attempt(backend, runner, request, fitted, Keys::enrolled, deadline).run();
+}
+
+}  // namespace iapssh::session
