@@ -3,7 +3,7 @@ version: 3
 
 images:
   base_image:
-    name: centos:stream9
+    name: quay.io/centos/centos:stream9
 
 dependencies:
   ansible_core:
@@ -24,3 +24,4 @@ additional_build_steps:
     - RUN tar -xzf /tmp/iapssh.tar.gz -C /usr --strip-components=1 && rm /tmp/iapssh.tar.gz
     - ENV ANSIBLE_TRANSPORT=iapssh
     - ENV IAPSSH_TUNNEL=native
+    - ENV IAPSSH_GUESS=no

@@ -4,7 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../static-inventory"
 
 export CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT=deployer@shop-prod.iam.gserviceaccount.com
-# Every fresh runner makes a new key. Where CI is set it expires after six hours, and this job needs less.
+# Every fresh runner makes a new key. These VMs use OS Login, where its expiry takes nothing else away. Leave this out
+# for VMs with keys in metadata.
 export ANSIBLE_SSH_COMMON_ARGS=--ssh-key-expire-after=1h
 # An earlier step may just have made the VMs or the grants.
 export IAPSSH_WAIT=5m

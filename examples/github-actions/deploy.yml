@@ -7,9 +7,10 @@ permissions:
 
 jobs:
   deploy:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     env:
       IAPSSH_TUNNEL: native
+      IAPSSH_GUESS: "no"
     steps:
       - uses: actions/checkout@v4
       - uses: google-github-actions/auth@v2

@@ -3,35 +3,46 @@
 
 _iapssh() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local job=${COMP_WORDS[0]##*/} words="" user="" suffix="" word
-    local subcommands="init doctor ls status open close ssh-config proxy forward help"
+    local job=${COMP_WORDS[0]##*/} words="" user="" suffix="" word at value where=()
+    local subcommands="init doctor ls run env keys status open close ssh-config proxy forward version help"
     job=${job#iap}
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
         [[ $job == ssh && " $subcommands scp sftp " == *" $word "* ]] && job=$word
     done
-    # bash splits --name=value into three words.
+    # bash splits --name=value and HOST:PATH into three words.
+    for ((at = 1; at < COMP_CWORD - 1; at++)); do
+        word=${COMP_WORDS[at]} value=${COMP_WORDS[at + 1]}
+        [[ $value == = ]] && value=${COMP_WORDS[at + 2]}
+        [[ $word == -i && " ssh scp sftp " != *" $job "* ]] && word=--inventory
+        [[ $word == --inventory || $word == --env ]] && where+=("$word=$value")
+    done
+    COMPREPLY=()
+    word=${COMP_LINE:0:COMP_POINT}
+    if [[ ${word##* } =~ ^[^-/][^/]*: || ($job == run && $word == *" -- "*) ]]; then
+        compopt +o default 2>/dev/null # what follows is on the VM
+        return
+    fi
     [[ $current == = ]] && current=""
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
 
     case $previous:$current in
         --tunnel:*) words="gcloud native" ;;
-        --reuse:* | --ahead:* | --enrol:*) words="yes no" ;;
+        --reuse:* | --ahead:* | --enrol:* | --enroll:* | --guess:*) words="yes no" ;;
         --log-level:*) words="debug info warn error off" ;;
-        -[iF]:* | --inventory:* | --log-file:* | --ssh-key-file:* | init:[!-]* | init:) return ;;
+        --env:* | remove:*) words=$(iapssh +env --names 2>/dev/null) ;;
+        -[iF]:* | --inventory:* | --log-file:* | --ssh-key-file:* | init:[!-]* | init: | add:*) return ;;
         help:*) words=$subcommands ;;
         *:-*) words=$(iapssh help "$job" | grep -E '^(  )?-' | grep -oE -- '--[a-z-]+' | sort -u) ;;
+        env:*) words="add remove" ;;
         *)
             [[ $current == *@* ]] && user=${current%@*}@
             [[ $job == scp ]] && suffix=:
-            case $job in
-                ls | doctor | status | open | close | ssh-config) words=$(iapssh ls --names --groups 2>/dev/null) ;;
-                *) words=$(iapssh ls --names 2>/dev/null) ;;
-            esac
+            [[ " ls doctor run keys status open close ssh-config " == *" $job "* ]] && where+=(--groups)
+            words=$(iapssh ls --names "${where[@]}" 2>/dev/null)
             [[ $job == ssh && $COMP_CWORD == 1 && -z $user ]] && words+=" $subcommands ssh scp sftp"
             ;;
     esac
     # No mapfile: macOS has bash 3.
-    COMPREPLY=()
     while IFS= read -r word; do COMPREPLY+=("$word"); done < <(
         compgen -P "$user" -S "$suffix" -W "$words" -- "${current#"$user"}" &&
             [[ -n $suffix ]] && compgen -f -- "$current"

@@ -116,6 +116,22 @@ std::string_view plugin_source() {
         ;
 }
 
+ConfigEdit set_mitogen(const ConfigEdit& earlier, const std::string& path, const std::string& folder) {
+    Editor editor(earlier, path);
+    const std::string strategy = editor.get("defaults", "strategy").value_or("linear");
+    if (!contains(strategy, "mitogen")) {
+        if (!has_word({"linear", "free", "host_pinned"}, after_last(strategy, '.'))) {
+            throw Error("Mitogen has nothing in place of the strategy " + strategy, "Remove it from " + path);
+        }
+        editor.set("defaults", "strategy", "mitogen_" + after_last(strategy, '.'));
+    }
+    const Words listed = split_list(editor.get("defaults", "strategy_plugins").value_or(""), ":\n");
+    Words folders = {folder};
+    append_new(folders, listed);
+    if (!has_word(listed, folder)) editor.set("defaults", "strategy_plugins", join(folders, ":"));
+    return editor.result();
+}
+
 ConfigEdit set_plugin(const ConfigEdit& earlier, const std::string& path) {
     Editor editor(earlier, path);
     if (editor.get("defaults", "transport") != "iapssh") editor.set("defaults", "transport", "iapssh");

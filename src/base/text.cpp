@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
 #include <cctype>
@@ -134,9 +135,16 @@ std::string printable(std::string_view text) {
     std::string result;
     for (const char c : text) {
         const unsigned byte = static_cast<unsigned char>(c);
-        result += byte < 0x20 || byte == 0x7f ? sformat("\\x{:02x}", byte) : std::string(1, c);
+        // U+0080 to U+009F are controls too.
+        const bool is_second_half = byte >= 0x80 && byte < 0xa0 && result.ends_with('\xc2');
+        if (is_second_half) result.pop_back();
+        result += byte < 0x20 || byte == 0x7f || is_second_half ? sformat("\\x{:02x}", byte) : std::string(1, c);
     }
     return result;
+}
+
+std::string valid_utf8(const std::string& bytes) {
+    return boost::locale::conv::utf_to_utf<char>(bytes);
 }
 
 std::optional<std::int64_t> parse_count(std::string_view text) {

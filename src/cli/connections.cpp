@@ -6,6 +6,7 @@
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
+#include "iapssh/base/log.hpp"
 #include "iapssh/cli/run.hpp"
 #include "iapssh/os/sockets.hpp"
 #include "iapssh/session/commands.hpp"
@@ -49,6 +50,10 @@ Chosen connections_to(const Words& patterns, const openssh::LongOptions& flags) 
     return chosen;
 }
 
+bool names_hosts(const Arguments& arguments) {
+    return !arguments.operands.empty() || openssh::find_option(arguments.flags, "env") != nullptr;
+}
+
 // Without a host, nothing is looked up. `filters` are the flags that narrow the list all the same.
 Chosen all_connections(const openssh::LongOptions& flags, const Words& filters, const char* what) {
     if (!flags.empty()) read_settings_only(flags);  // sets the log up
@@ -56,8 +61,8 @@ Chosen all_connections(const openssh::LongOptions& flags, const Words& filters, 
     for (const auto& flag : flags) {
         if (reach_of_flag(flag.name) == FlagReach::log) continue;
         if (!has_word(filters, flag.name)) {
-            throw Error(sformat("without a host, {} every connection, whatever --{} says", what, flag.name),
-                        "Name the hosts, or 'all' for those of the inventory", Fault::usage);
+            warn_of_idle_flag(sformat("{} without a host", what), flag.name);
+            continue;
         }
         std::erase_if(chosen.connections, [&](const Connection& one) {
             return flag.value != (flag.name == "zone" ? one.master.vm.zone : one.master.vm.project);
@@ -69,16 +74,25 @@ Chosen all_connections(const openssh::LongOptions& flags, const Words& filters, 
 // What went wrong, if it is still there.
 std::optional<std::string> end_connection(const Connection& connection) {
     const std::string path = connection.socket.path();
-    std::string words = "it does not end";
-    if (connection.master.is_ssh) {
-        const os::RunResult result = os::Runner().run(session::control_command(path, "exit"), {.timeout = Seconds(30)});
-        if (result.status != 0) return os::socket_is_live(path) ? std::optional(trim(result.err)) : std::nullopt;
-    } else {
-        os::socket_answers(path);
-    }
     // Whoever closes a forward may want its port next.
-    for (int waits = 0; waits < 250 && os::socket_is_live(path); ++waits) Clock().sleep(Milliseconds(20));
-    return os::socket_is_live(path) ? std::optional(words) : std::nullopt;
+    const auto ends_within = [&](int waits) {
+        while (waits-- > 0 && os::socket_is_live(path)) Clock().sleep(Milliseconds(20));
+        return !os::socket_is_live(path);
+    };
+    std::string words = "it does not end";
+    try {
+        if (connection.master.is_ssh) {
+            words = first_set(
+                {trim(os::Runner().run(session::control_command(path, "exit"), {.timeout = Seconds(1)}).err), words});
+        } else {
+            os::socket_answers(path);
+        }
+        if (ends_within(25)) return std::nullopt;
+    } catch (const Error& error) {
+        log::info(error.what());
+    }
+    session::kill_carrier(connection.socket);
+    return ends_within(250) ? std::nullopt : std::optional(words);
 }
 
 std::string label_of(const Connection& connection) {
@@ -91,9 +105,9 @@ std::string label_of(const Connection& connection) {
 }  // namespace
 
 int run_status(const Arguments& arguments) {
-    const bool by_host = !arguments.operands.empty() || openssh::find_option(arguments.flags, "inventory") != nullptr;
+    const bool by_host = names_hosts(arguments) || openssh::find_option(arguments.flags, "inventory") != nullptr;
     const Chosen chosen = by_host ? connections_to(arguments.operands, arguments.flags)
-                                  : all_connections(arguments.flags, {"zone", "project"}, "status lists");
+                                  : all_connections(arguments.flags, {"zone", "project"}, "status");
     const auto now = Clock().unix_seconds();
     std::vector<Words> rows = {{"VM", "ZONE", "PROJECT", "USER", "PORT", "ACCOUNT", "TUNNEL", "AGE", "FORWARDS"}};
     boost::json::array list;
@@ -125,8 +139,8 @@ int run_status(const Arguments& arguments) {
 }
 
 int run_close(const Arguments& arguments) {
-    Chosen chosen = arguments.operands.empty() ? all_connections(arguments.flags, {}, "close ends")
-                                               : connections_to(arguments.operands, arguments.flags);
+    Chosen chosen = !names_hosts(arguments) ? all_connections(arguments.flags, {}, "close")
+                                            : connections_to(arguments.operands, arguments.flags);
     // A forward that is still running would open the shared connection again.
     std::stable_partition(chosen.connections.begin(), chosen.connections.end(),
                           [](const Connection& one) { return !one.master.is_ssh; });

@@ -1,5 +1,6 @@
 #include "cli/context.hpp"
 
+#include "cli/terminal.hpp"
 #include "iapssh/ansible/audience.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/openssh/intent.hpp"
@@ -40,6 +41,8 @@ Context::Context(const LongOptions& given, Surroundings surroundings)
           return resolve::Cloud{own.backend, own.config};
       }) {
     log::announce_to(ansible::audience_of(inventory));
+    // Not for a ProxyCommand of iapssh's own, whose starter has said so.
+    if (!inventory.config.environment.empty()) warn_of_unknown_variables();
     session::sweep_state();
 }
 
@@ -59,6 +62,29 @@ session::Circumstances Context::circumstances_for(const resolve::Target& target)
                                          run ? std::optional(run->process) : std::nullopt, !run && os::can_prompt(),
                                          settings.enrol};
     if (!openssh::has_letter(target.call, "q")) circumstances.on_opening = [&target] { target.announce_guess(); };
+    // A script that was started at a terminal has one too, but seldom as both of these.
+    if (circumstances.can_prompt && target.has_typed_user() && os::is_terminal(0) && os::is_terminal(2)) {
+        circumstances.confirm = ask_person;
+    }
+    return circumstances;
+}
+
+void Context::clear_with_the_person(const std::vector<resolve::Selected>& selected) {
+    resolve::announce_guesses(selected);
+    for (const auto& [target, failure, word] : selected) {
+        if (failure || target.direct || !settings.enrol) continue;
+        Deadline deadline = deadline_for();
+        session::confirm_user(services(target).backend, target.call, target.vm, circumstances_for(target).confirm,
+                              deadline);
+    }
+}
+
+session::Circumstances Context::circumstances_among_many(const resolve::Target& target) const {
+    session::Circumstances circumstances = circumstances_for(target);
+    circumstances.can_prompt = false;
+    circumstances.on_opening = nullptr;
+    circumstances.confirm = nullptr;
+    circumstances.is_fleet = true;
     return circumstances;
 }
 

@@ -21,6 +21,10 @@ public:
     Deadline deadline_for(const openssh::Call& call = {});
     [[nodiscard]] session::Circumstances circumstances_for(const resolve::Target& target) const;
 
+    // For one of many hosts that are reached at once. What has to be said or asked about them comes first.
+    void clear_with_the_person(const std::vector<resolve::Selected>& selected);
+    [[nodiscard]] session::Circumstances circumstances_among_many(const resolve::Target& target) const;
+
     // Built once for each identity. A call has one.
     session::Services& services(const openssh::LongOptions& gcloud_flags);
     session::Services& services(const resolve::Target& target) { return services(target.flags); }

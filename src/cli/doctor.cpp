@@ -42,6 +42,7 @@ std::string text_of(const std::string& title, const Checks& checks) {
             sformat("  {}  {:<12} {}\n",
                     paint(sformat("{:<4}", name_of(check.status)), colours.at(static_cast<std::size_t>(check.status))),
                     check.name, printable(check.detail));
+        for (const auto& line : check.log) text += sformat("{:21}| {}\n", "", line);
         for (const auto& fix : check.fixes) text += sformat("{:21}$ {}\n", "", printable(fix));
     }
     return text;
@@ -50,12 +51,12 @@ std::string text_of(const std::string& title, const Checks& checks) {
 boost::json::array json_of(const Checks& checks) {
     boost::json::array list;
     for (const auto& check : checks) {
-        list.push_back(
-            boost::json::object{{"check", check.name},
-                                {"status", name_of(check.status)},
-                                {"detail", check.detail},
-                                {"fix", boost::json::array(check.fixes.begin(), check.fixes.end())},
-                                {"missing", boost::json::array(check.missing.begin(), check.missing.end())}});
+        list.push_back(boost::json::object{{"check", check.name},
+                                           {"status", name_of(check.status)},
+                                           {"detail", check.detail},
+                                           {"fix", boost::json::array(check.fixes.begin(), check.fixes.end())},
+                                           {"missing", boost::json::array(check.missing.begin(), check.missing.end())},
+                                           {"log", boost::json::array(check.log.begin(), check.log.end())}});
     }
     return list;
 }

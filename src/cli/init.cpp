@@ -1,6 +1,8 @@
+#include "cli/environments.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/ansible/config_edit.hpp"
+#include "iapssh/ansible/mitogen.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/doctor/obstacles.hpp"
 #include "iapssh/os/files.hpp"
@@ -10,6 +12,11 @@ namespace iapssh::cli {
 namespace {
 
 std::string file_to_edit(const Arguments& arguments) {
+    if (const auto* name = openssh::find_option(arguments.flags, "env")) {
+        if (!arguments.operands.empty()) throw Error("both a file and --env are given", "Leave one out", Fault::usage);
+        const Environment environment = find_environment(name->value.value_or(""));
+        return os::absolute_path(first_set({environment.config, "ansible.cfg"}), environment.folder);
+    }
     const std::string named = arguments.operands.empty() ? os::env("ANSIBLE_CONFIG") : arguments.operands.front();
     const std::string path = os::expand_path(named, os::current_folder(), os::environment());
     return os::is_folder(path) ? path + "/ansible.cfg" : path;
@@ -63,7 +70,8 @@ Dictionary settings_to_write(const openssh::LongOptions& flags) {
     Dictionary settings;
     for (const auto& flag : flags) {
         if (flag.name == "project") gcloud::Flags().add(flag);  // likewise
-        if (flag.name != "inventory" && !flag.name.starts_with("log-")) settings[flag.name] = flag.value.value_or("");
+        if (flag.name != "inventory" && flag.name != "env" && !flag.name.starts_with("log-"))
+            settings[flag.name] = flag.value.value_or("");
     }
     return settings;
 }
@@ -98,9 +106,7 @@ Project read_project(const std::string& path, const std::string& text, const ope
 // iapssh takes the script's place, and does not know what it did.
 void refuse_to_move_hosts(const std::string& path, const std::string& old_text, const Project& project) {
     const ansible::Config old{path, parse_ini(old_text, path, true), os::parent_folder(path), os::environment()};
-    if (old.sets_iapssh_up() &&
-        after_last(old.get("", "ssh_connection", "ssh_executable").value_or(""), '/') == "iapssh")
-        return;
+    if (after_last(old.get("", "ssh_connection", "ssh_executable").value_or(""), '/') == "iapssh") return;
     const ansible::Listing listing = project.listing.value_or(ansible::Listing{});
     const std::string wrapper = doctor::wrapper_with_project(listing, old);
     if (wrapper.empty() || project.rules.claims.winner(resolve::Part::project) != nullptr) return;
@@ -114,8 +120,11 @@ void refuse_to_move_hosts(const std::string& path, const std::string& old_text, 
 
 // Variables beat ansible.cfg, so a file that is set up proves nothing.
 void warn_of_obstacles(const Project& project) {
-    if (!project.listing) return;
     const ansible::Config& config = project.inventory.config;
+    const std::string tip =
+        doctor::suggest_pipelining(project.listing.value_or(ansible::Listing{}), config, project.rules);
+    if (!tip.empty()) print_error("iapssh: " + tip + "\n");
+    if (!project.listing) return;
     for (const auto& obstacle : doctor::obstacles_in(*project.listing, config, project.rules)) log::warn(obstacle.text);
     const std::string usual = gcloud::Config(gcloud::Flags(project.rules.claims.identity())).get("core/project");
     if (const auto guess = doctor::describe_guess(*project.listing, config, project.rules, usual); !guess.empty()) {
@@ -131,10 +140,13 @@ int run_init(const Arguments& arguments) {
     if (!text) throw errno_error("read " + path);
     ansible::ConfigEdit edit = ansible::set_executables(*text, path, program_prefix());
     edit = ansible::set_settings(edit, path, settings_to_write(arguments.flags));
-    if (arguments.has("plugin")) edit = ansible::set_plugin(edit, path);
+    const bool with_plugin = arguments.has("plugin") || arguments.has("mitogen");
+    if (with_plugin) edit = ansible::set_plugin(edit, path);
+    if (os::Runner runner; arguments.has("mitogen"))
+        edit = ansible::set_mitogen(edit, path, ansible::find_mitogen(runner));
     const Project project = read_project(path, edit.text, arguments.flags);
     refuse_to_move_hosts(path, *text, project);
-    if (arguments.has("plugin")) {
+    if (with_plugin) {
         // First, so that ansible.cfg never names a plugin that is not there.
         write_plugin(os::parent_folder(path) + "/" + ansible::plugin_folder + "/" + ansible::plugin_file,
                      arguments.has("dry-run"));

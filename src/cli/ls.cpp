@@ -15,6 +15,8 @@ constexpr std::ptrdiff_t sources_column = 4;
 struct State {
     std::string status;
     std::string address;
+    std::string id{};
+    Words labels{};
 };
 
 // An inventory that says where each VM is can be listed without Google, so this is never an error.
@@ -23,7 +25,8 @@ State state_of(const resolve::Target& host, resolve::Resolver& resolver, Deadlin
     if (host.direct || host.vm.in_group()) return {"", host.vm.name};
     try {
         const auto listed = resolver.instances(host.flags).listed(host.vm.project, host.vm.name, true, deadline);
-        if (const resolve::Host* entry = listed.find(host.vm)) return {entry->status, entry->address};
+        if (const resolve::Host* entry = listed.find(host.vm))
+            return {entry->status, entry->address, entry->id, entry->labels};
         listed.require_whole();
         return {"MISSING", ""};
     } catch (const Error& error) {
@@ -61,6 +64,9 @@ boost::json::object json_of(const resolve::Target& target, const State& state) {
     object["from"] = {{"vm", from[0]}, {"zone", from[1]}, {"project", from[2]}};
     object["status"] = state.status;
     object["address"] = state.address;
+    object["id"] = state.id;
+    auto& labels = object["labels"].emplace_object();
+    for (const auto& label : state.labels) labels[label.substr(0, label.find('='))] = label.substr(label.find('=') + 1);
     if (target.vm.in_group()) object["dest_group"] = target.vm.group;
     return object;
 }
@@ -68,6 +74,9 @@ boost::json::object json_of(const resolve::Target& target, const State& state) {
 int print_names(Context& context, const Arguments& arguments) {
     const resolve::Patterns patterns(arguments.operands);
     Deadline deadline = context.deadline_for();
+    if (patterns.need_instances()) {
+        throw Error("--names and --groups ask Google nothing, so they know no labels", "Use --json", Fault::usage);
+    }
     Words names;
     std::set<std::string> groups;
     for (const auto& host : resolve::hosts_to_choose(context.resolver, context.flags, false, deadline)) {
@@ -87,8 +96,8 @@ int print_names(Context& context, const Arguments& arguments) {
 
 int run_ls(const Arguments& arguments) {
     const bool only_names = arguments.has("names") || arguments.has("groups");
-    if (only_names && (arguments.has("json") || arguments.has("sources"))) {
-        throw Error("--names and --groups print nothing else", "Leave out --json and --sources", Fault::usage);
+    for (const char* other : {"json", "sources", "show-labels", "show-groups"}) {
+        if (only_names && arguments.has(other)) warn_of_idle_flag("ls with --names or --groups", other);
     }
     Context context(arguments.flags);
     if (only_names) return print_names(context, arguments);
@@ -101,6 +110,11 @@ int run_ls(const Arguments& arguments) {
     }
 
     std::vector<Words> rows = {{"HOST", "VM", "ZONE", "PROJECT", "FROM", "STATUS", "ADDRESS"}};
+    const auto add_columns = [&](const Words& groups, const Words& labels) {
+        if (arguments.has("show-groups")) rows.back().push_back(first_set({join(groups, ","), "-"}));
+        if (arguments.has("show-labels")) rows.back().push_back(first_set({join(labels, ","), "-"}));
+    };
+    add_columns({"GROUPS"}, {"LABELS"});
     boost::json::array list;
     Deadline deadline = context.deadline_for();
     std::set<std::string> problems;
@@ -112,9 +126,11 @@ int run_ls(const Arguments& arguments) {
         if (!failure) {
             const State state = state_of(target, context.resolver, deadline, problems);
             rows.push_back(row_of(target, state));
+            add_columns(host.groups, state.labels);
             list.push_back(json_of(target, state));
         } else if (word.empty()) {
             rows.push_back({host.name, "?", "?", "?", failure->cause(), "?", with_sources ? "?" : failure->cause()});
+            add_columns(host.groups, {});
             list.push_back(boost::json::object{{"host", host.name}, {"error", failure->what()}});
         } else {
             report(*failure);

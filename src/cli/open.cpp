@@ -66,21 +66,22 @@ int open_calls() {
                 open_ahead(parse_call(openssh::Tool::ssh, words));
             } catch (const Error& error) {
                 log::info(std::string("not opened ahead: ") + error.what());
+                if (error.fault() == Fault::throttled) throw;
             }
         });
         if (!run && !words.empty() && words[0].starts_with("--run=")) {
             run = ansible::named_run(static_cast<int>(parse_count(after_last(words[0], '=')).value_or(0))).process;
         }
     }
-    run_jobs(jobs, [&](const Tally& /*tally*/) { return !run || os::is_running(run->id, run->started); });
+    // What is left of a quota is for the forks.
+    run_jobs(jobs,
+             [&](const Tally& now) { return now.failed == 0 && (!run || os::is_running(run->id, run->started)); });
     return 0;
 }
 
 void open_host(Context& context, const resolve::Selected& selected) {
     if (selected.failure) throw selected.failure->about(selected.target.host.name);
-    session::Circumstances circumstances = context.circumstances_for(selected.target);
-    circumstances.can_prompt = false;
-    circumstances.on_opening = nullptr;
+    const session::Circumstances circumstances = context.circumstances_among_many(selected.target);
     Deadline deadline = context.deadline_for();
     context.with_router(selected.target, circumstances, deadline,
                         [&](session::Router& router, const resolve::Target& at) { router.share(at.call, at.vm); });
@@ -99,7 +100,7 @@ int run_open(const Arguments& arguments) {
     }
     std::vector<std::function<void()>> jobs;
     const auto selected = context.select(arguments.operands, resolve::PlainWord::one_host);
-    resolve::announce_guesses(selected);
+    context.clear_with_the_person(selected);
     for (const auto& one : selected) {
         if (!one.target.direct) jobs.emplace_back([&] { open_host(context, one); });
     }

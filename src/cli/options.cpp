@@ -4,6 +4,7 @@
 
 #include "cli/subcommands.hpp"
 #include "iapssh/base/format.hpp"
+#include "iapssh/base/log.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -18,13 +19,17 @@ po::typed_value<Words>* repeatable(std::string_view argument = "") {
 
 po::options_description switches_of(const Subcommand& subcommand) {
     po::options_description options("Options", help_width);
-    for (const auto& option : subcommand.switches) options.add_options()(option.name, option.help);
+    for (const auto& option : subcommand.switches) {
+        option.argument == nullptr ? options.add_options()(option.name, option.help)
+                                   : options.add_options()(option.name, repeatable(option.argument), option.help);
+    }
     options.add_options()("help,h", "print this text");
     return options;
 }
 
 // init writes settings, and runs no gcloud. A flag that is always refused gets its own words later.
 bool takes(const Subcommand& subcommand, const std::string& name) {
+    if (subcommand.name == "env" && name == "inventory") return true;
     if (subcommand.name == "init") return is_setting_flag(name) || name == "project";
     const gcloud::FlagRule* rule = gcloud::find_rule(name);
     return reach_of_flag(name) <= subcommand.reach || (rule != nullptr && rule->reach == gcloud::Reach::refused);
@@ -73,15 +78,28 @@ std::string about_gcloud(const Subcommand* subcommand) {
 }
 
 constexpr const char* about_patterns =
-    "A PATTERN is a host, a shell pattern or one of Ansible's groups. As in Ansible, 'a:&b' narrows and 'a:!b' "
-    "excludes.\n";
+    "A PATTERN is a host, a shell pattern, one of Ansible's groups, LABEL=VALUE or an instance id.\n"
+    "As in Ansible, 'a:&b' narrows and 'a:!b' excludes.\n";
+
+std::string common_help() {
+    po::options_description others("Other options", help_width);
+    others.add_options()("dry-run", "print the commands and connect to no VM");
+    others.add_options()("help", "print this text");
+    others.add_options()("version", "print the version");
+    return sformat("{}\n{}\n{}", text_of(settings(nullptr)), text_of(others), about_gcloud(nullptr)) +
+           "Write those that iapssh does not know with '='. The setting 'project', for the hosts that have none, has "
+           "no flag.\n";
+}
+
+constexpr const char* about_hosts =
+    "HOST is an inventory host, a VM's name, address or id, NAME.ZONE.PROJECT, or any of these as HOST.ENVIRONMENT.\n";
 
 }  // namespace
 
 FlagReach reach_of_flag(const std::string& name) {
     // gcloud is never heard or prompted in a subcommand, so the last two hold already.
     if (has_word({"log-level", "log-file", "quiet", "no-user-output-enabled"}, name)) return FlagReach::log;
-    if (has_word({"inventory", "direct", "guess", "tunnel", "wait", "gcloud-executable"}, name))
+    if (has_word({"env", "inventory", "direct", "guess", "tunnel", "wait", "gcloud-executable"}, name))
         return FlagReach::lookup;
     if (has_word({"reuse", "persist"}, name)) return FlagReach::sharing;
     const gcloud::FlagRule* rule = gcloud::find_rule(name);
@@ -118,25 +136,30 @@ std::string general_help() {
         "Usage: iapssh [ssh options] [USER@]HOST [COMMAND]\n"
         "       iapscp [scp options] SOURCE... TARGET\n"
         "       iapsftp [sftp options] [USER@]HOST\n"
-        "       iapssh ssh|scp|sftp ...     the same; reaches a VM that is named like a subcommand\n\n"
-        "HOST is an inventory host, a VM's name or address, or NAME.ZONE.PROJECT.\n\n"
-        "Subcommands, each described by 'iapssh help SUBCOMMAND':\n";
+        "       iapssh ssh|scp|sftp ...     the same; reaches a VM that is named like a subcommand\n"
+        "       iapssh +SUBCOMMAND ...      the subcommand, even where the inventory has a host of that name\n\n";
+    text += about_hosts + std::string("\nSubcommands, each described by 'iapssh help SUBCOMMAND':\n");
     for (const auto& subcommand : subcommands()) {
         text += sformat("  {:<27} {}\n", sformat("{} {}", subcommand.name, subcommand.operands), subcommand.summary);
     }
-    po::options_description others("Other options", help_width);
-    others.add_options()("dry-run", "print the commands and connect to no VM");
-    others.add_options()("host-var", repeatable("NAME=VALUE"), "a variable of the host, in place of any inventory");
-    others.add_options()("inventory-project", repeatable("ID"), "with --host-var: a project that other hosts are in");
-    others.add_options()("run", repeatable("PID"), "the Ansible run that the call is part of; also no inventory");
-    others.add_options()("help", "print this text");
-    others.add_options()("version", "print the version");
-    return text +
-           sformat("\n{}\n{}\n{}\n{}", about_patterns, text_of(settings(nullptr)), text_of(others),
-                   about_gcloud(nullptr)) +
-           "Write those that iapssh does not know with '='. "
-           "The setting 'project', for the hosts that have none, has no flag.\n"
+    return text + sformat("\n{}\n{}", about_patterns, common_help()) +
            "\nExamples:\n  iapssh web-1 uptime\n  iapscp app.conf web-1:/tmp/\n  iapsftp web-1\n";
+}
+
+std::string help_of(openssh::Tool tool) {
+    if (tool == openssh::Tool::ssh) return general_help();
+    const bool copies = tool == openssh::Tool::scp;
+    return sformat(
+        "{0} for Compute Engine VMs, through Identity-Aware Proxy.\n\nUsage: iap{0} [{0} options] {1}\n\n{2}\n"
+        "It takes {0}'s own options, and the settings and flags of 'iapssh --help', such as:\n"
+        "  --env --inventory --project --zone --tunnel --dry-run\n\nExample:\n  iap{0} {3}\n",
+        openssh::name_of(tool),
+        copies ? "SOURCE... TARGET\n\nA remote path is [USER@]HOST:PATH." : "[USER@]HOST[:PATH]", about_hosts,
+        copies ? "-r site/ web-1:/srv/" : "web-1");
+}
+
+void warn_of_idle_flag(std::string_view subcommand, const std::string& flag) {
+    log::warn(sformat("--{} has no effect on {}", flag, subcommand));
 }
 
 std::string help_of(const Subcommand& subcommand) {
@@ -146,7 +169,18 @@ std::string help_of(const Subcommand& subcommand) {
                    text_of(settings(&subcommand)), about_gcloud(&subcommand), subcommand.example);
 }
 
-Arguments parse_arguments(const Subcommand& subcommand, const Words& words) {
+Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words) {
+    Arguments arguments;
+    Words words = all_words;
+    if (const auto end = std::find(words.begin(), words.end(), "--");
+        contains(subcommand.operands, " -- ") && end != words.end()) {
+        arguments.command.assign(end + 1, words.end());
+        words.erase(end, words.end());
+    }
+    for (auto& word : words) {
+        const std::string name = word.substr(0, word.find('='));
+        if (name.starts_with("--")) word.replace(2, name.size() - 2, usual_spelling(name.substr(2)));
+    }
     const std::string see_help = sformat("See 'iapssh {} --help'", subcommand.name);
     const po::options_description switches = switches_of(subcommand);
     po::options_description options;
@@ -165,7 +199,6 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& words) {
         throw Error(error.what(), see_help, Fault::usage);
     }
 
-    Arguments arguments;
     Words inventories;
     for (const auto& option : parsed) {
         if (option.string_key.empty()) {
@@ -175,12 +208,13 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& words) {
                         Fault::usage);
         } else if (switches.find_nothrow(option.string_key, false) != nullptr) {
             arguments.switches.push_back(option.string_key);
+            if (!option.value.empty()) arguments.values[option.string_key] = option.value.back();
         } else if (option.string_key == "inventory") {
             append(inventories, option.value);
         } else if (option.string_key == "verbosity") {
             arguments.flags.push_back({"log-level", replace_all(option.value.at(0), "none", "off")});
         } else if (!takes(subcommand, option.string_key)) {
-            throw Error(sformat("{} has no use for --{}", subcommand.name, option.string_key), see_help, Fault::usage);
+            warn_of_idle_flag(subcommand.name, option.string_key);
         } else {
             arguments.flags.push_back({option.string_key});
             if (!option.value.empty()) arguments.flags.back().value = option.value.front();

@@ -2,9 +2,11 @@
 
 #include "cli/call.hpp"
 #include "cli/heartbeat.hpp"
+#include "cli/names.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/base/quoting.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/openssh/remote.hpp"
@@ -40,10 +42,38 @@ std::optional<os::Command> command_without_host(const Call& call) {
     return std::nullopt;
 }
 
-Surroundings surroundings_of(const Call& call) {
+openssh::LongOptions rendered_flags(const Call& call) {
     openssh::LongOptions flags = call.long_options;
     std::erase_if(flags, [](const auto& flag) { return flag.is_template() && !is_plugin_flag(flag.name); });
-    return read_surroundings(flags, call);
+    return flags;
+}
+
+Surroundings surroundings_of(const Call& call) {
+    return read_surroundings(rendered_flags(call), call);
+}
+
+// HOST.ENVIRONMENT becomes HOST and --env.
+Call with_environment(Call call) {
+    std::string host = openssh::host_of(call);
+    const std::string name = take_environment(host, rendered_flags(call), call);
+    if (name.empty()) return call;
+    const std::string user = openssh::user_of(call);
+    if (const auto port = openssh::port_of(call))
+        call.options.push_back(openssh::keyword("Port", std::to_string(*port)));
+    call.operands =
+        openssh::operands_for(call, call.tool == openssh::Tool::ssh || user.empty() ? host : user + "@" + host);
+    call.long_options.push_back({"env", name});
+    return call;
+}
+
+// Under OS Login only ssh knows the user, and so it prints the line, once it has logged in.
+openssh::Options greeting(const Call& call, const gce::Vm& vm) {
+    const bool is_a_login = call.tool == openssh::Tool::ssh && call.operands.size() == 1 &&
+                            !openssh::has_letter(call, "fNOqTW") && !openssh::first_value(call, "remotecommand") &&
+                            !openssh::first_value(call, "localcommand");
+    if (!is_a_login || !os::is_terminal(0) || !os::is_terminal(1)) return {};
+    return {openssh::keyword("PermitLocalCommand", "yes"),
+            openssh::keyword("LocalCommand", "echo " + shell_quote("iapssh: " + vm.label() + " as %r"))};
 }
 
 os::Command command_for(Context& context, const Call& call, std::vector<os::Command>* plan) {
@@ -74,15 +104,18 @@ os::Command command_for(Context& context, const Call& call, std::vector<os::Comm
     if (!by_hand) target.announce_guess();
     os::Command command;
     context.with_router(target, circumstances, deadline, [&](session::Router& router, const resolve::Target& at) {
+        using openssh::operator+;
         Call complete = at.call;
+        complete.options = complete.options + greeting(call, at.vm);
         if (needs_clean_stderr(call)) complete.options.push_back(openssh::keyword("LogLevel", "ERROR"));
         command = router.connect(complete, at.vm);
     });
     return command;
 }
 
-os::Command connect(const Call& call, std::vector<os::Command>* plan) {
-    if (auto command = command_without_host(call)) return *command;
+os::Command connect(const Call& given, std::vector<os::Command>* plan) {
+    if (auto command = command_without_host(given)) return *command;
+    const Call call = with_environment(given);
     std::optional<Heartbeat> heartbeat;
     if (call.tool == openssh::Tool::ssh && contains(call.operands.back(), "BECOME-SUCCESS-")) heartbeat.emplace();
     Context context(call.long_options, surroundings_of(call));
@@ -107,7 +140,7 @@ void open_ahead(const Call& call) {
     Context context(call.long_options, surroundings_of(call));
     if (!context.settings.ahead) return;
     if (context.settings.log_file.empty()) log::configure("off", "");
-    Deadline deadline(context.clock, Seconds(0));
+    Deadline deadline = Deadline::for_one_try(context.clock);
     const resolve::Target target =
         context.resolver.resolve(resolve::question_of(call, context.flags, context.runner), deadline);
     if (target.direct) return;

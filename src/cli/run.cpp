@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "cli/call.hpp"
+#include "cli/names.hpp"
 #include "cli/route.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/base/version.hpp"
 #include "iapssh/login/stand_in.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/session/commands.hpp"
@@ -22,11 +22,19 @@ constexpr int bad_usage = 2;
 
 int run_subcommand(const Subcommand& subcommand, const Words& words) {
     try {
-        if (has_word(words, "--help") || has_word(words, "-h")) {
+        const Words own(words.begin(), std::find(words.begin(), words.end(), "--"));
+        if (has_word(own, "--help") || has_word(own, "-h")) {
             print(help_of(subcommand));
             return 0;
         }
-        return subcommand.run(parse_arguments(subcommand, words));
+        Arguments arguments = parse_arguments(subcommand, words);
+        const std::size_t hosts = subcommand.operands.starts_with("HOST")    ? 1
+                                  : contains(subcommand.operands, "PATTERN") ? arguments.operands.size()
+                                                                             : 0;
+        if (!arguments.has("wildcard") && !arguments.has("match")) {
+            take_environment_of_all(std::span(arguments.operands).first(hosts), arguments.flags);
+        }
+        return subcommand.run(arguments);
     } catch (const Error& error) {
         report(error);
         return error.fault() == Fault::usage ? bad_usage : subcommand.connects ? connection_failed : check_failed;
@@ -42,7 +50,8 @@ int run_help(const Words& words) {
                      first_set({subcommand_like(topic), "'iapssh help' lists the subcommands"})));
         return bad_usage;
     }
-    print(subcommand != nullptr ? help_of(*subcommand) : general_help());
+    print(subcommand != nullptr ? help_of(*subcommand)
+                                : help_of(openssh::tool_named(topic).value_or(openssh::Tool::ssh)));
     return 0;
 }
 
@@ -97,24 +106,27 @@ Outcome run(const Words& argv) {
         Words others = words;
         others.erase(others.begin() + static_cast<std::ptrdiff_t>(at));
         if (words[at] == "help") return run_help(others);
-        if (const Subcommand* subcommand = find_subcommand(words[at])) return run_subcommand(*subcommand, others);
+        const bool is_forced = words[at].starts_with('+');
+        const Subcommand* subcommand = find_subcommand(words[at].substr(is_forced ? 1 : 0));
+        if (subcommand != nullptr &&
+            (is_forced || !subcommand->yields ||
+             !is_a_host(words[at], {words.begin(), words.begin() + static_cast<std::ptrdiff_t>(at)}))) {
+            return run_subcommand(*subcommand, others);
+        }
         if (const auto named = openssh::tool_named(words[at])) {
             tool = *named;
             words = others;
         }
     }
     if (words.empty()) {
-        print_error(general_help());
+        print_error(help_of(tool));
         return connection_failed;
     }
     if (words.front() == "--help" || words.front() == "-h") {
-        print(general_help());
+        print(help_of(tool));
         return 0;
     }
-    if (words.front() == "--version") {
-        print(std::string("iapssh ") + version() + "\n");
-        return 0;
-    }
+    if (words.front() == "--version") return run_version({});
     return route(tool, words);
 }
 

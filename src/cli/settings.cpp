@@ -1,8 +1,10 @@
 #include "iapssh/cli/settings.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "iapssh/base/error.hpp"
+#include "iapssh/base/log.hpp"
 #include "iapssh/os/files.hpp"
 
 namespace iapssh::cli {
@@ -55,10 +57,11 @@ void refuse_unknown_keys(const ansible::Config& config) {
     Words known;
     for (const auto& setting : setting_table()) known.emplace_back(setting.name);
     for (const auto& entry : config.ini.entries) {
-        if (entry.section != "iapssh" || has_word(known, entry.key)) continue;
+        if (entry.section != "iapssh" || has_word(known, usual_spelling(entry.key))) continue;
         const Words near = nearest(entry.key, known);
         throw Error("[iapssh] in " + config.path + " has no setting '" + entry.key + "'",
-                    near.empty() ? "Use one of " + join(known, ", ") : "Did you mean " + near.front() + "?",
+                    (near.empty() ? "Use one of " + join(known, ", ") + "." : "Did you mean " + near.front() + "?") +
+                        " A newer iapssh may know it",
                     Fault::usage);
     }
 }
@@ -74,13 +77,19 @@ const std::vector<Setting>& setting_table() {
         {"ahead", "yes|no", "with the plugin, open a play's connections ahead of its forks (default: yes)",
          [](Settings& settings, Value value) { settings.ahead = value.yes(); }},
         {"enrol", "yes|no", "add a key to Google where one is needed; no leaves it to your own (default: yes)",
-         [](Settings& settings, Value value) { settings.enrol = value.yes(); }},
+         [](Settings& settings, Value value) { settings.enrol = value.yes(); }, "enroll"},
         {"persist", "TIME",
          "how long a connection stays once idle and its run has ended (default: ControlPersist, else 60s)",
          [](Settings& settings, Value value) { settings.persist = value.duration(); }},
         {"wait", "TIME", "how long to retry a VM that is coming up (default: ConnectTimeout, else 10s)",
          [](Settings& settings, Value value) { settings.wait = value.duration(); }},
         {"inventory", "SOURCES", "inventory sources (default: those of the calling Ansible run)", set_inventory},
+        {"env", "NAME", "go by that environment's project, and not by the current folder. Only a flag",
+         [](Settings& settings, Value value) {
+             if (!value.origin.starts_with("--"))
+                 throw Error(value.origin + " cannot be set", "Give --env", Fault::usage);
+             settings.env = value.text;
+         }},
         {"direct", "PATTERNS", "hosts for plain OpenSSH (default: none)",
          [](Settings& settings, Value value) { settings.direct = split_list(value.text, ", \t\n"); }},
         // The flag of this name is gcloud's, and does more.
@@ -97,25 +106,56 @@ const std::vector<Setting>& setting_table() {
 }
 
 bool is_setting_flag(const std::string& name) {
-    return std::any_of(setting_table().begin(), setting_table().end(),
-                       [&](const Setting& setting) { return setting.flag() == name && !setting.argument.empty(); });
+    return std::any_of(setting_table().begin(), setting_table().end(), [&](const Setting& setting) {
+        return setting.flag() == usual_spelling(name) && !setting.argument.empty();
+    });
 }
 
-Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config, const std::string& folder) {
+std::string usual_spelling(const std::string& name) {
+    for (const auto& setting : setting_table()) {
+        if (!name.empty() && setting.also == name) return std::string(setting.name);
+    }
+    return name;
+}
+
+void warn_of_unknown_variables() {
+    Words known;
+    for (const auto& setting : setting_table()) known.push_back(setting.variable());
+    for (const auto& [name, value] : os::environment()) {
+        if (!name.starts_with("IAPSSH_") || name.starts_with("IAPSSH_INTERNAL_")) continue;
+        if (name == upper(name) && has_word(known, "IAPSSH_" + upper(usual_spelling(lower(name.substr(7)))))) continue;
+        const Words near = nearest(name, known);
+        log::announce(name + " is no setting, and has no effect" +
+                      (near.empty() ? "" : ". Did you mean " + near.front() + "?"));
+    }
+}
+
+Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config, const std::string& folder,
+                       const os::Environment& variables) {
     refuse_unknown_keys(config);
     Settings settings;
     for (const auto& setting : setting_table()) {
-        const auto* flag = setting.argument.empty() ? nullptr : openssh::find_option(flags, setting.flag());
-        const std::string variable = os::env(setting.variable());
-        const std::string in_file = config.get("", "iapssh", setting.name).value_or("");
-        if (flag != nullptr) {
-            setting.apply(settings, {flag->value.value_or(""), "--" + flag->name, folder});
-        } else if (!variable.empty()) {
-            setting.apply(settings, {variable, setting.variable(), folder});
-        } else if (!in_file.empty()) {
-            setting.apply(settings,
-                          {in_file, std::string(setting.name) + " in " + config.path, os::parent_folder(config.path)});
+        // By where they stand: flags, variables, the file.
+        std::array<std::vector<SettingValue>, 3> given;
+        for (const std::string& name : {std::string(setting.name), std::string(setting.also)}) {
+            if (name.empty()) continue;
+            const auto* flag =
+                setting.argument.empty() ? nullptr : openssh::find_option(flags, replace_all(name, "_", "-"));
+            if (flag != nullptr) given[0].push_back({flag->value.value_or(""), "--" + flag->name, folder});
+            const std::string variable = "IAPSSH_" + upper(name);
+            if (const auto text = value_of(variables, variable); !text.empty())
+                given[1].push_back({text, variable, folder});
+            if (const auto text = config.get("", "iapssh", name).value_or(""); !text.empty()) {
+                given[2].push_back({text, name + " in " + config.path, os::parent_folder(config.path)});
+            }
         }
+        const auto* first = std::find_if(given.begin(), given.end(), [](auto& values) { return !values.empty(); });
+        if (first == given.end()) continue;
+        if (parse_bool(first->front().text) != parse_bool(first->back().text)) {
+            throw Error(first->front().origin + " and " + first->back().origin + " disagree", "Remove one of them",
+                        Fault::usage);
+        }
+        setting.apply(settings, first->front());
     }
     return settings;
 }

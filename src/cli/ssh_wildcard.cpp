@@ -1,6 +1,7 @@
 // ssh reads its configuration line by line. So a "Match exec" can write the file that the next line includes, and ssh
 // gets the VM's id, the user and any certificate as they are at that moment.
 #include "cli/call.hpp"
+#include "cli/environments.hpp"
 #include "cli/ssh_config.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
@@ -24,6 +25,20 @@ void remove_stale_files(const std::string& folder) {
     }
 }
 
+// An ending that is an environment's name means that environment, unless the command could mean another project.
+void follow_environment(const std::string& suffix, openssh::LongOptions& flags) {
+    const auto known = read_environments();
+    if (std::none_of(known.begin(), known.end(), [&](auto& one) { return one.name == suffix; })) return;
+    const ansible::Inventory here = read_surroundings(flags).inventory;
+    const ansible::Inventory there = read_surroundings({{"env", suffix}}).inventory;
+    const bool in_a_project = here.config.path == here.config.folder + "/ansible.cfg" || here.chosen;
+    if (in_a_project && (here.sources != there.sources || here.config.path != there.config.path)) {
+        throw Error("'" + suffix + "' could mean this project, or the environment of that name",
+                    "Write --wildcard --env " + suffix + ", or choose another ending", Fault::usage);
+    }
+    flags.push_back({"env", suffix});
+}
+
 // The ssh whose "Match exec" this is. It runs a shell, which may have exec'd us.
 os::Process asking_ssh() {
     auto process = os::inspect_process(os::parent_id());
@@ -42,7 +57,8 @@ std::optional<openssh::Call> call_of(const os::Process& ssh, const std::string& 
     if (lower(openssh::host_of(call)) != lower(host)) return std::nullopt;
     openssh::Call question = call;
     question.operands.resize(1);
-    std::erase_if(question.options, [](const openssh::Option& option) { return option.letter == 'O'; });
+    std::erase_if(question.options,
+                  [](const openssh::Option& option) { return option.letter == 'O' || option.letter == 's'; });
     const Words lines = split_list(openssh::effective_options(question, runner, os::folder_of(ssh.id)), "\n");
     for (const auto& line : lines) {
         const openssh::Keyword found = openssh::parse_keyword(line);
@@ -70,34 +86,40 @@ openssh::Call shaped_like(openssh::Call ours, const openssh::Call& theirs) {
 }  // namespace
 
 int print_wildcard_block(const Arguments& arguments) {
-    std::string suffix = first_set({first_set(arguments.operands), "iap"});
+    openssh::LongOptions flags = arguments.flags;
+    const auto* chosen = openssh::find_option(flags, "env");
+    std::string suffix =
+        first_set({first_set(arguments.operands), chosen != nullptr ? chosen->value.value_or("") : "", "iap"});
     suffix.erase(0, suffix.find_first_not_of("*."));
-    if (arguments.operands.size() > 1 || arguments.has("match") || !made_of(suffix, "-")) {
+    if (arguments.operands.size() > 1 || arguments.has("match") || !made_of(suffix, "-_")) {
         throw Error("--wildcard takes one word for the names to end in, such as 'prod'",
                     "See 'iapssh ssh-config --help'", Fault::usage);
     }
-    Context context(arguments.flags);
+    if (chosen == nullptr && !arguments.operands.empty()) follow_environment(suffix, flags);
+    Context context(flags);
+    const bool in_environment = !context.settings.env.empty();
     context.common_services();  // checks the flags now, and not at each connection
     const std::string folder = os::absolute_path(os::home_folder() + "/.ssh/iapssh.d", os::current_folder());
     Words words = {os::own_executable(), "ssh-config", "--match"};
-    if (const auto& path = context.inventory.config.path; !path.empty()) {
+    if (const auto& path = context.inventory.config.path; !path.empty() && !in_environment) {
         words.insert(words.begin(), {"env", "ANSIBLE_CONFIG=" + path});
     }
-    for (const auto& flag : arguments.flags) words.push_back(flag.word());
+    for (const auto& flag : flags) words.push_back(flag.word());
     append(words, {"--", folder});
-    const std::string command = ssh_proxy_command({"cd", os::current_folder()}) + " && " + ssh_proxy_command(words);
+    const std::string command =
+        (in_environment ? "" : ssh_proxy_command({"cd", os::current_folder()}) + " && ") + ssh_proxy_command(words);
     if (command.find_first_of("\"\\") != std::string::npos || folder.find_first_of("*?[$%") != std::string::npos) {
         throw Error("ssh_config cannot hold the quote, backslash or wildcard in: " + command,
                     "Run this in another folder, or without that flag");
     }
     // A shell gets the user and the host, which may come from a repository's submodules. Only a quote could end theirs.
-    print(
-        sformat("# Written by 'iapssh ssh-config --wildcard'. 'ssh HOST.{0}' reaches any host of {1}.\n"
-                "Match originalhost \"*.{0},!*'*\" user \"*,!*'*\" exec \"{2} '%r@%n' %p\"\n"
-                "    Include \"{3}/*.conf\"\n"
-                "Host *.{0}\n"
-                "    ProxyCommand false\n",
-                suffix, os::current_folder(), command, folder));
+    print(sformat(
+        "# Written by 'iapssh ssh-config --wildcard'. 'ssh HOST.{0}' reaches any host of {1}.\n"
+        "Match originalhost \"*.{0},!*'*\" user \"*,!*'*\" exec \"{2} '%r@%n' %p\"\n"
+        "    Include \"{3}/*.conf\"\n"
+        "Host *.{0}\n"
+        "    ProxyCommand false\n",
+        suffix, in_environment ? "the environment " + context.settings.env : os::current_folder(), command, folder));
     return 0;
 }
 
@@ -132,6 +154,10 @@ int write_matched_host(const Arguments& arguments) {
     session::Circumstances circumstances = context.circumstances_for(target);
     const openssh::Call call = its_call.value_or(openssh::Call{.operands = {word}});
     if (openssh::has_letter(call, "q")) circumstances.on_opening = nullptr;
+    // ssh gives us no stdin. git and rsync, which give ssh none, run a command.
+    if (circumstances.can_prompt && target.has_typed_user() && os::is_terminal(2) && call.operands.size() == 1) {
+        circumstances.confirm = ask_person;
+    }
     // These two connect to nothing.
     std::vector<os::Command> unused;
     if (openssh::has_letter(call, "GO")) circumstances.plan = &unused;

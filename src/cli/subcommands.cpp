@@ -1,4 +1,6 @@
 #include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
+#include "iapssh/base/version.hpp"
 
 #include <limits>
 
@@ -18,6 +20,7 @@ const std::vector<Subcommand>& subcommands() {
          "Set the three executables in ansible.cfg, and any settings that are given",
          "iapssh init --tunnel=native",
          {{"plugin", "also write or update the connection plugin, which sees play variables and vaults"},
+          {"mitogen", "the same, and run plays with Mitogen, which must be installed"},
           {"dry-run", "show the change and write nothing"}},
          run_init,
          FlagReach::call},
@@ -40,10 +43,49 @@ const std::vector<Subcommand>& subcommands() {
          "iapssh ls 'web-*'",
          {{"json", "print JSON"},
           {"sources", "on a terminal too, show where each VM, zone and project came from"},
+          {"show-labels", "add a column of each VM's labels"},
+          {"show-groups", "add a column of each host's groups"},
           {"names", "print only the hosts' names, from the cache if it has them"},
           {"groups", "print only their groups, likewise"}},
          run_ls,
          FlagReach::lookup},
+        {"run",
+         "PATTERN... -- COMMAND",
+         1,
+         any,
+         "Run a command on these hosts, in parallel",
+         "iapssh run role=web -- uptime",
+         {{"forks", "how many hosts at a time (default: 64)", "N"},
+          {"json", "print a record for each host, at the end"}},
+         run_run,
+         FlagReach::sharing,
+         false,
+         true},
+        {"env",
+         "[add|remove NAME]",
+         0,
+         2,
+         "List environments, name this project as one, or forget one",
+         "iapssh env add stage -i inventories/stage",
+         {{"json", "print JSON"}, {"names", "print only their names"}},
+         run_env,
+         FlagReach::log,
+         false,
+         true},
+        {"keys",
+         "[PATTERN...]",
+         0,
+         any,
+         "List where your key and the keys of jobs are enrolled, or remove them",
+         "iapssh keys --remove dpeloy",
+         {{"json", "print JSON"},
+          {"remove", "remove those of this user", "USER"},
+          {"remove-old", "remove those of jobs that ended long ago"},
+          {"yes", "do not ask"}},
+         run_keys,
+         FlagReach::login,
+         false,
+         true},
         {"status",
          "[PATTERN...]",
          0,
@@ -103,8 +145,14 @@ const std::vector<Subcommand>& subcommands() {
          run_forward,
          FlagReach::login,
          true},
+        {"version", "", 0, 0, "Print the version", "iapssh version", {}, run_version, FlagReach::log, false, true},
     };
     return table;
+}
+
+int run_version(const Arguments& /*arguments*/) {
+    print(std::string("iapssh ") + version() + "\n");
+    return 0;
 }
 
 const Subcommand* find_subcommand(const std::string& name) {

@@ -9,7 +9,11 @@ struct Arguments {
     Words switches{};
     openssh::LongOptions flags{};  // settings and gcloud's flags
 
+    Dictionary values{};  // of the switches that take one
+    Words command{};      // after "--", for a subcommand that takes one
+
     [[nodiscard]] bool has(std::string_view name) const { return has_word(switches, name); }
+    [[nodiscard]] std::string value(const std::string& name) const { return value_of(values, name); }
 };
 
 // How far a subcommand must go for a flag to matter. Each step includes those before it.
@@ -21,6 +25,7 @@ struct Subcommand {
     struct Switch {
         const char* name;
         const char* help;
+        const char* argument = nullptr;
     };
 
     std::string_view name;
@@ -33,6 +38,7 @@ struct Subcommand {
     int (*run)(const Arguments& arguments);
     FlagReach reach;
     bool connects = false;  // fails with 255, as ssh does
+    bool yields = false;    // to a host of its name, which earlier releases reached
 };
 
 const std::vector<Subcommand>& subcommands();
@@ -42,11 +48,13 @@ std::string subcommand_like(const std::string& word);
 
 // The index of the first word that is neither a long option, nor -i, nor the value of one.
 std::size_t skip_flags(const Words& words);
-// Refuses a flag that the subcommand would do nothing with.
-Arguments parse_arguments(const Subcommand& subcommand, const Words& words);
+// Warns of a flag that the subcommand would do nothing with.
+Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words);
 
 std::string general_help();
 std::string help_of(const Subcommand& subcommand);
+std::string help_of(openssh::Tool tool);
+void warn_of_idle_flag(std::string_view subcommand, const std::string& flag);
 
 // For a subcommand whose first operand is its one [USER@]HOST.
 Surroundings surroundings_for_one(const Arguments& arguments);
@@ -59,6 +67,10 @@ int run_open(const Arguments& arguments);
 int run_close(const Arguments& arguments);
 int run_doctor(const Arguments& arguments);
 int run_ssh_config(const Arguments& arguments);
+int run_keys(const Arguments& arguments);
+int run_run(const Arguments& arguments);
+int run_env(const Arguments& arguments);
+int run_version(const Arguments& arguments);
 int run_init(const Arguments& arguments);
 
 }  // namespace iapssh::cli

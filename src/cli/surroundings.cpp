@@ -2,17 +2,19 @@
 
 #include <algorithm>
 
+#include "cli/environments.hpp"
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/os/files.hpp"
 
 namespace iapssh::cli {
 namespace {
 
 using openssh::LongOptions;
 
-Settings apply_settings(const LongOptions& flags, const ansible::Config& config,
-                        const std::optional<ansible::Run>& run) {
-    Settings settings = read_settings(flags, config, run ? run->folder : os::current_folder());
+Settings apply_settings(const LongOptions& flags, const ansible::Config& config, const std::optional<ansible::Run>& run,
+                        const os::Environment& variables = os::environment()) {
+    Settings settings = read_settings(flags, config, run ? run->folder : os::current_folder(), variables);
     log::configure(settings.log_level, settings.log_file);
     return settings;
 }
@@ -45,6 +47,33 @@ ansible::Config find_config(const std::optional<ansible::Run>& run) {
     return ansible::load_project_config(os::current_folder(), os::environment());
 }
 
+// What the shell says about some other project does not count.
+Surroundings surroundings_in(const Environment& environment, const LongOptions& flags) {
+    if (!os::is_folder(environment.folder)) {
+        throw Error("the environment " + environment.name + " is in " + environment.folder + ", which is gone",
+                    "Correct " + environments_path());
+    }
+    os::Environment variables = os::environment();
+    for (const char* name : {"ANSIBLE_CONFIG", "ANSIBLE_INVENTORY", "IAPSSH_INVENTORY", "IAPSSH_PROJECT"})
+        variables.erase(name);
+    if (!environment.config.empty())
+        variables["ANSIBLE_CONFIG"] = os::absolute_path(environment.config, environment.folder);
+    const ansible::Config config = ansible::load_config(environment.folder, variables, true);
+    if (!config.ignored.empty() || (!environment.config.empty() && config.path != variables["ANSIBLE_CONFIG"])) {
+        throw Error("the ansible.cfg of the environment " + environment.name + " is missing, or not yours alone",
+                    "Correct it, or " + environments_path());
+    }
+    Settings settings = apply_settings(flags, config, std::nullopt, variables);
+    if (!environment.inventory.empty() && openssh::find_option(flags, "inventory") == nullptr) {
+        settings.inventory.emplace();
+        for (const auto& source : split_list(environment.inventory, ",")) {
+            settings.inventory->push_back(source.starts_with("~/") ? os::home_folder() + source.substr(1)
+                                                                   : os::absolute_path(source, environment.folder));
+        }
+    }
+    return {settings, ansible::locate_inventory(config, std::nullopt, settings.inventory)};
+}
+
 }  // namespace
 
 bool is_plugin_flag(const std::string& name) {
@@ -54,6 +83,12 @@ bool is_plugin_flag(const std::string& name) {
 Surroundings read_surroundings(const LongOptions& flags, const openssh::Call& call) {
     const bool told =
         std::any_of(flags.begin(), flags.end(), [](const auto& flag) { return is_plugin_flag(flag.name); });
+    if (const Words names = values_of(flags, "env"); !names.empty()) {
+        if (told || names.front() != names.back()) {
+            throw Error("the call names two environments, or one beside the plugin", "Leave --env out", Fault::usage);
+        }
+        return surroundings_in(find_environment(names.back()), flags);
+    }
     const auto run = told ? told_run(flags) : ansible::find_calling_run();
     const auto embedding = told || run ? std::nullopt : ansible::find_embedding_program(call);
     const ansible::Config config =
@@ -74,6 +109,11 @@ Surroundings read_surroundings(const LongOptions& flags, const openssh::Call& ca
 }
 
 Surroundings read_settings_only(const LongOptions& flags, bool self_contained) {
+    if (openssh::find_option(flags, "env") != nullptr) {
+        Surroundings chosen = read_surroundings(flags);
+        chosen.inventory.sources.clear();
+        return chosen;
+    }
     const ansible::Config none{.folder = os::current_folder()};
     try {
         const auto run = self_contained ? std::nullopt : ansible::find_calling_run();
@@ -81,7 +121,8 @@ Surroundings read_settings_only(const LongOptions& flags, bool self_contained) {
         return {apply_settings(flags, config, run), {self_contained ? none : config}};
     } catch (const Error& error) {
         const Settings settings = apply_settings(flags, none, std::nullopt);
-        (openssh::find_option(flags, "tunnel") != nullptr ? log::info : log::warn)("going on without ansible.cfg: " + error.cause());
+        (openssh::find_option(flags, "tunnel") != nullptr ? log::info : log::warn)("going on without ansible.cfg: " +
+                                                                                   error.cause());
         return {settings, {none}};
     }
 }

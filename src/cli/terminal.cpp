@@ -1,6 +1,7 @@
 #include "cli/terminal.hpp"
 
 #include <algorithm>
+#include <fstream>
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
@@ -23,6 +24,13 @@ void print(std::string_view text) {
 
 void print_error(std::string_view text) {
     os::write_all(2, text);
+}
+
+bool ask_person(const std::string& question) {
+    std::ofstream("/dev/tty", std::ios::in) << printable(question) << " [y/N] ";
+    std::ifstream terminal("/dev/tty");
+    std::string answer;
+    return std::getline(terminal, answer) && has_word({"y", "yes"}, lower(trim(answer)));
 }
 
 void show_progress(const std::string& text) {

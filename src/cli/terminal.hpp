@@ -7,6 +7,9 @@ namespace iapssh::cli {
 void print(std::string_view text);
 void print_error(std::string_view text);
 
+// Asks on the terminal, and takes only a yes for one. False without a terminal.
+bool ask_person(const std::string& question);
+
 // Replaces the line of progress on stderr, if that is a terminal. Empty text removes it.
 void show_progress(const std::string& text);
 

@@ -106,16 +106,22 @@ Check check_config(const ansible::Config& config) {
         return {"ansible.cfg", Status::warn, "there is none here, so Ansible would not use iapssh", {"iapssh init"}};
     }
     if (!problems.empty()) return {"ansible.cfg", Status::fail, join(problems, "; "), {"iapssh init"}};
-    if (plugin) return check_plugin(config);
+    Check check = plugin ? check_plugin(config)
+                         : Check{"ansible.cfg", Status::ok, first_set({config.path, "set in the environment"})};
     // In a home folder, the files around ansible.cfg are no project.
-    const auto user = config.path.ends_with("/ansible.cfg") ? unserved_synchronize(os::parent_folder(config.path)) : "";
-    if (!user.empty()) {
-        return {"ansible.cfg",
-                Status::warn,
-                user + " uses synchronize, whose plain ssh would dial outside IAP",
-                {"iapssh init --plugin"}};
+    const bool looks = check.status == Status::ok && config.path.ends_with("/ansible.cfg");
+    const std::string user = looks ? unserved_synchronize(os::parent_folder(config.path), plugin) : "";
+    if (user.empty()) return check;
+    if (plugin) {
+        return {"ansible.cfg", Status::warn,
+                user +
+                    " uses synchronize with delegate_to, whose plain ssh would dial outside IAP. Leave out "
+                    "'delegate_to: localhost', which it does not need, or add 'rsync_opts: [--rsh=iapssh]'"};
     }
-    return {"ansible.cfg", Status::ok, first_set({config.path, "set in the environment"})};
+    return {"ansible.cfg",
+            Status::warn,
+            user + " uses synchronize, whose plain ssh would dial outside IAP",
+            {"iapssh init --plugin"}};
 }
 
 Check check_login(gcloud::Credentials& credentials, const gcloud::Config& config, Deadline deadline) {
@@ -130,6 +136,8 @@ Check check_login(gcloud::Credentials& credentials, const gcloud::Config& config
             return {"login", Status::warn, error.what()};
         }
     } catch (const Error& error) {
+        // The name of a federated identity is not to be had from its file.
+        if (config.credential_source().file.external) return failed("login", error);
         if (error.failure().suspected != Fault::api_denied) {
             const bool gclouds = config.credential_source().kind == gcloud::CredentialSource::Kind::gcloud;
             const bool plain = gclouds && gcloud::hint_at_default_credentials(config).empty();
@@ -159,6 +167,8 @@ Check check_inventory(const ansible::Inventory& inventory, const resolve::Rules&
             check.detail += "; " + obstacle.text;
             check.status = std::max(check.status, obstacle.everywhere ? Status::fail : Status::warn);
         }
+        if (const auto tip = suggest_pipelining(listing, inventory.config, rules); !tip.empty())
+            check.detail += "; " + tip;
         if (const auto guess = describe_guess(listing, inventory.config, rules, usual); !guess.empty()) {
             check.detail += "; " + guess;
             check.status = std::max(check.status, Status::warn);

@@ -164,13 +164,31 @@ private:
             }
             return add(check);
         }
-        if (failure && failure->fault() != Fault::port_unreachable) return add(failed("tunnel", *failure));
+        const bool is_dead =
+            failure && (failure->fault() == Fault::port_unreachable || failure->fault() == Fault::turned_away);
+        if (failure && !is_dead) return add(failed("tunnel", *failure));
         add({"tunnel", Status::ok, "IAP admits " + gce::who(principal_)});
         if (!failure) return add({"firewall", Status::ok, sformat("port {} answers", requested_.port)});
         Check check =
             failed("firewall", *failure, vm_.in_group() ? Words{} : firewall_commands(instance_, requested_.port));
         check.detail += ": the firewall blocks IAP, or nothing listens there";
+        if (!vm_.in_group()) add_serial_log(check);
         return add(check);
+    }
+
+    void add_serial_log(Check& check) {
+        constexpr std::size_t most_lines = 15;
+        append(check.fixes, serial_console_commands(instance_));
+        try {
+            deadline_.restart();
+            const Words lines = split_list(valid_utf8(gce::serial_output(services_.client, vm_, deadline_)), "\n");
+            for (std::size_t at = lines.size() - std::min(lines.size(), most_lines); at < lines.size(); ++at) {
+                check.log.push_back(printable(valid_utf8(lines[at].substr(0, 300))));
+            }
+            check.detail += lines.empty() ? ". Its serial log is empty" : ". Its serial log ends with:";
+        } catch (const Error& error) {
+            check.detail += ". Its serial log cannot be read: " + error.cause();
+        }
     }
 
     bool check_key() {

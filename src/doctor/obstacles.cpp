@@ -29,6 +29,17 @@ bool is_behind_iap(const ansible::HostVars& host, const resolve::Rules& rules) {
            host.name != "localhost" && host.connection.value != "local";
 }
 
+bool has_delegated_synchronize(std::string_view text) {
+    std::string task;
+    for (const auto& line : split_list(text, "\n")) {
+        if (line.starts_with("- ") && contains(line, ":") && !line.starts_with("- -") && !line.starts_with("- \""))
+            task.clear();
+        if (!line.starts_with('#')) task += line + "\n";
+        if (contains(task, "synchronize:") && contains(task, "delegate_to:")) return true;
+    }
+    return false;
+}
+
 bool mentions_project(const std::string& path) {
     const std::string text = lower(os::read_start(path, std::size_t{1} << 20).value_or(""));
     const Words lines = text.starts_with("#!") && !contains(text, "iapssh") ? split_list(text, "\n") : Words{};
@@ -127,7 +138,19 @@ std::string wrapper_with_project(const ansible::Listing& listing, const ansible:
     return {};
 }
 
-std::string unserved_synchronize(const std::string& folder) {
+std::string suggest_pipelining(const ansible::Listing& listing, const ansible::Config& config,
+                               const resolve::Rules& rules) {
+    const auto lacks_it = [&](const ansible::HostVars& host) {
+        return is_behind_iap(host, rules) && !pipelines(host, config);
+    };
+    const bool is_off =
+        listing.hosts.empty() ? lacks_it({}) : std::any_of(listing.hosts.begin(), listing.hosts.end(), lacks_it);
+    if (!is_off || contains(config.get("ANSIBLE_STRATEGY", "defaults", "strategy").value_or(""), "mitogen")) return {};
+    return "pipelining is off, so each task takes several ssh calls more: set 'pipelining = True' under "
+           "[ssh_connection]";
+}
+
+std::string unserved_synchronize(const std::string& folder, bool has_plugin) {
     std::deque<std::string> paths = {folder};
     for (std::size_t seen = 0; !paths.empty() && seen < most_files; ++seen, paths.pop_front()) {
         const std::string& path = paths.front();
@@ -136,7 +159,8 @@ std::string unserved_synchronize(const std::string& folder) {
         }
         if (!path.ends_with(".yml") && !path.ends_with(".yaml")) continue;
         const os::MappedFile file(path);
-        if (contains(file.bytes(), "synchronize:") && !contains(file.bytes(), "--rsh")) return path;
+        if (!contains(file.bytes(), "synchronize:") || contains(file.bytes(), "--rsh")) continue;
+        if (!has_plugin || has_delegated_synchronize(file.bytes())) return path;
     }
     return {};
 }

@@ -39,6 +39,15 @@ std::string grant_command(const login::Permission& permission, const gce::Instan
                sformat("--condition=title=iap-{},expression={}destination.port == {}", at.name, to_address, port));
 }
 
+Words serial_console_commands(const gce::Instance& vm) {
+    Words commands = {"gcloud compute connect-to-serial-port " + vm.vm.arguments()};
+    if (!parse_bool(value_of(vm.metadata, "serial-port-enable")).value_or(false)) {
+        commands.insert(commands.begin(), "gcloud compute instances add-metadata " + vm.vm.arguments() +
+                                              " --metadata=serial-port-enable=TRUE");
+    }
+    return commands;
+}
+
 Words firewall_commands(const gce::Instance& vm, int port) {
     const bool ipv6 = contains(vm.internal_address, ":");
     const std::string tag = sformat("allow-iap-{}{}", port, ipv6 ? "-ipv6" : "");

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int most_pages = 2000;
 constexpr const char* listed_fields =
-    "id,selfLink,status,hostname,"
+    "id,selfLink,status,hostname,labels,"
     "networkInterfaces(network,networkIP,ipv6Address,accessConfigs/natIP,ipv6AccessConfigs/externalIpv6)";
 
 ApiCall permission_test(Resource resource, const Instance& instance) {
@@ -33,7 +33,7 @@ ApiCall permission_test(Resource resource, const Instance& instance) {
 }  // namespace
 
 Instance get_instance(const Client& client, const Vm& vm, Deadline& deadline) {
-    const std::string fields = sformat("{},metadata,serviceAccounts/email,disks/guestOsFeatures", listed_fields);
+    const std::string fields = sformat("{},metadata,serviceAccounts/email,disks(boot,guestOsFeatures)", listed_fields);
     return read_instance(ask(client, {"compute", vm.path(), {{"fields", fields}}}, deadline));
 }
 
@@ -74,6 +74,11 @@ Words ApiReader::host_keys(const Vm& vm, Deadline& deadline) const {
 LoginProfile ApiReader::login_profile(const std::string& project, Deadline& deadline) const {
     const std::string path = own_user_path(client_, deadline) + "/loginProfile";
     return read_login_profile(ask(client_, {"oslogin", path, {{"projectId", project}}, "", true}, deadline));
+}
+
+std::string serial_output(const Client& client, const Vm& vm, Deadline& deadline) {
+    // A negative start counts from the end.
+    return json::text(ask(client, {"compute", vm.path() + "/serialPort", {{"start", "-16384"}}}, deadline), "contents");
 }
 
 Words held_permissions(const Client& client, Resource resource, const Instance& instance, const Words& permissions,

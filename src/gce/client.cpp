@@ -1,6 +1,5 @@
 #include "iapssh/gce/client.hpp"
 
-#include "base/json.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/base/version.hpp"
 #include "iapssh/gce/refusals.hpp"
@@ -47,13 +46,7 @@ std::string Client::call(const ApiCall& call, Deadline& deadline) const {
         deadline.restart();
         return std::move(reply.body);
     }
-    const auto document = json::parse(reply.body).value_or(nullptr);
-    const json::Value& error = json::at(document, "error");
-    // Compute Engine says with a 403 what the other APIs say with a 429.
-    for (const auto& detail : json::items(json::at(error, "errors"))) {
-        if (lower(json::text(detail, "reason")).ends_with("ratelimitexceeded")) reply.status = 429;
-    }
-    throw api_error(reply.status, json::text(error, "message"), credentials_.principal());
+    throw refusal_in(reply.status, reply.body, credentials_.principal());
 }
 
 std::string Client::relay_base() const {

@@ -59,6 +59,11 @@ Enrolment enrol_in_os_login(const Client& client, const Vm& vm, const NewKey& ke
     return {written, expires, profile.users};
 }
 
+void remove_from_os_login(const Client& client, const std::string& fingerprint, Deadline& deadline) {
+    const std::string path = own_user_path(client, deadline) + "/sshPublicKeys/" + net::encode_segment(fingerprint);
+    ask(client, {.api = "oslogin", .path = path, .may_be_absent = true, .method = "DELETE"}, deadline);
+}
+
 std::string sign_key(const Client& client, const Instance& instance, const NewKey& key, Deadline& deadline) {
     const Vm& vm = instance.vm;
     const boost::json::object request = {{"sshPublicKey", key.text()},

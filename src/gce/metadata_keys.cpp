@@ -8,37 +8,98 @@
 namespace iapssh::gce {
 namespace {
 
-// Nothing if it cannot be read. The guest agent passes over such a line.
-std::optional<std::int64_t> expiry_of_line(const Words& parts) {
-    if (parts.size() < 4 || parts[2] != "google-ssh") return never;
-    const auto details = json::parse(join({parts.begin() + 3, parts.end()}, " ")).value_or(nullptr);
-    return parse_time(json::text(details, "expireOn"));
+constexpr const char* job_mark = "iapssh-job";
+constexpr std::int64_t longest_job = std::int64_t{24} * 3600;
+
+KeyLine parse_key_line(const std::string& text) {
+    KeyLine line{text};
+    const Words parts = split_list(text, " \t");
+    if (parts.size() < 2) return line;
+    const std::string type = parts[0].substr(parts[0].find(':') + 1);
+    if (contains(parts[0], ":") &&
+        (type.starts_with("ssh-") || type.starts_with("ecdsa-") || type.starts_with("sk-"))) {
+        line.user = parts[0].substr(0, parts[0].find(':'));
+        line.blob = parts[1];
+    }
+    if (parts.size() >= 4 && parts[2] == "google-ssh") {
+        const auto details = json::parse(join({parts.begin() + 3, parts.end()}, " ")).value_or(nullptr);
+        line.expires = parse_time(json::text(details, "expireOn"));
+        line.is_jobs = json::text(details, "userName") == job_mark;
+    } else if (parts.size() >= 3 && parts[2] == job_mark) {
+        line.is_jobs = true;
+        line.made = parse_time(parts.back()).value_or(0);
+    }
+    return line;
 }
 
 std::string line_for(const NewKey& key) {
     if (key.expires == never) return key.user + ":" + key.text();
-    const boost::json::object details = {{"userName", key.user},
+    // Such a line has no comment. Its userName only says whose key it is: the account is the one before the colon.
+    const boost::json::object details = {{"userName", key.expires_by_default ? job_mark : key.user},
                                          {"expireOn", replace_all(format_utc(key.expires), "Z", "+0000")}};
     return key.user + ":" + key.type + " " + key.blob + " google-ssh " + boost::json::serialize(details);
 }
 
 }  // namespace
 
+std::string job_comment(std::int64_t now) {
+    return job_mark + (" " + format_utc(now));
+}
+
+bool is_job_comment(const std::string& comment) {
+    return split(comment, ' ').front() == job_mark;
+}
+
+bool KeyLine::is_old(std::int64_t now) const {
+    return is_jobs && (lasts() ? made + longest_job < now : expires.value_or(never) < now);
+}
+
+KeyLines parse_key_lines(const std::string& lines) {
+    KeyLines parsed;
+    for (const auto& text : split_list(lines, "\n")) parsed.push_back(parse_key_line(text));
+    return parsed;
+}
+
+bool has_lasting_key(const KeyLines& lines, const std::string& user, const std::string& except) {
+    return std::any_of(lines.begin(), lines.end(),
+                       [&](const KeyLine& line) { return line.lasts() && line.user == user && line.blob != except; });
+}
+
 std::int64_t metadata_key_expiry(const std::string& lines, const std::string& user, const std::string& blob) {
     std::int64_t latest = 0;
-    for (const auto& line : split_list(lines, "\n")) {
-        const Words parts = split_list(line, " \t");
-        if (parts.size() < 2 || !line.starts_with(user + ":") || parts[1] != blob) continue;
-        latest = std::max(latest, expiry_of_line(parts).value_or(0));
+    for (const auto& line : parse_key_lines(lines)) {
+        if (!blob.empty() && line.user == user && line.blob == blob)
+            latest = std::max(latest, line.expires.value_or(0));
     }
     return latest;
 }
 
-std::string with_key(const std::string& lines, const NewKey& key, std::int64_t now) {
-    Words kept = split_list(lines, "\n");
-    std::erase_if(kept, [&](auto& line) { return expiry_of_line(split_list(line, " \t")).value_or(never) < now; });
-    kept.push_back(line_for(key));
-    return join(kept, "\n");
+std::string with_key(const std::string& lines, NewKey key, std::int64_t now) {
+    KeyLines kept = parse_key_lines(lines);
+    std::erase_if(kept, [&](const KeyLine& line) { return line.expires.value_or(never) < now; });
+    if (is_job_comment(key.comment)) {
+        key.comment = job_comment(now);
+        KeyLines young = kept;
+        std::erase_if(young, [&](const KeyLine& line) { return line.user == key.user && line.is_old(now); });
+        if (key.expires_by_default && !has_lasting_key(young, key.user)) key.expires = never;
+        if (key.expires == never || has_lasting_key(young, key.user)) kept = young;
+    }
+    std::string text;
+    for (const auto& line : kept) text += line.text + "\n";
+    return text + line_for(key);
+}
+
+KeyLines old_job_keys(const KeyLines& lines, std::int64_t now) {
+    KeyLines staying;
+    std::copy_if(lines.begin(), lines.end(), std::back_inserter(staying),
+                 [&](auto& line) { return !line.is_old(now); });
+    KeyLines going;
+    // From the end, so that a user keeps the newest.
+    for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+        if (!line->is_old(now)) continue;
+        (line->lasts() && !has_lasting_key(staying, line->user) ? staying : going).push_back(*line);
+    }
+    return going;
 }
 
 }  // namespace iapssh::gce

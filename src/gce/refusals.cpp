@@ -1,5 +1,6 @@
 #include "iapssh/gce/refusals.hpp"
 
+#include "base/json.hpp"
 #include "iapssh/base/format.hpp"
 
 namespace iapssh::gce {
@@ -14,8 +15,10 @@ Error login_expired(const std::string& principal) {
 }
 
 Error may_not_impersonate(const std::string& principal, const std::string& target) {
+    const char* role = contains(principal, "://") || principal == federated_identity ? "workloadIdentityUser"
+                                                                                     : "serviceAccountTokenCreator";
     return {sformat("{} may not impersonate {}", who(principal), target),
-            std::string("Grant roles/iam.serviceAccountTokenCreator on it. ") + be_patient, Fault::api_denied};
+            sformat("Grant roles/iam.{} on it. {}", role, be_patient), Fault::api_denied};
 }
 
 Error missing_vm() {
@@ -23,7 +26,35 @@ Error missing_vm() {
             Fault::vm_missing};
 }
 
-Error api_error(int status, const std::string& message, const std::string& principal) {
+Error refusal_in(int status, const std::string& body, const std::string& principal) {
+    const auto document = json::parse(body).value_or(nullptr);
+    const json::Value& error = json::at(document, "error");
+    Words reasons;
+    for (const char* list : {"errors", "details"}) {
+        for (const auto& detail : json::items(json::at(error, list))) {
+            reasons.push_back(lower(json::text(detail, "reason")));
+            // Compute Engine says with a 403 what the other APIs say with a 429.
+            if (reasons.back().ends_with("ratelimitexceeded")) status = 429;
+        }
+    }
+    return api_error(status, json::text(error, "message"), principal, reasons);
+}
+
+Error api_error(int status, const std::string& message, const std::string& principal, const Words& reasons) {
+    if (has_word(reasons, "access_token_scope_insufficient") ||
+        contains(message, "insufficient authentication scopes")) {
+        return {"the access scopes of " + who(principal) + " do not cover Compute Engine",
+                "On a VM, stop it and run 'gcloud compute instances set-service-account VM --scopes=cloud-platform'. "
+                "Elsewhere, get a token with the scope cloud-platform",
+                Fault::api_disabled};
+    }
+    if (has_word(reasons, "service_disabled") || has_word(reasons, "accessnotconfigured") ||
+        contains(message, "before or it is disabled")) {
+        const std::string api = first_set({between(message, "/apis/api/", "/"), "API"});
+        const std::string project = first_set({between(message, "in project ", " "), "PROJECT"});
+        return {"an API is disabled: " + message.substr(0, message.find(" Enable it")),
+                sformat("Run 'gcloud services enable {} --project={}'", api, project), Fault::api_disabled};
+    }
     if (status == 401) return login_expired(principal);
     if (status == 404 && contains(message, "/instances/")) return missing_vm();
     if (status == 409 || status == 412) {

@@ -43,9 +43,13 @@ Instance read_instance(const json::Value& resource) {
     }
     for (const auto& disk : json::items(json::at(resource, "disks"))) {
         for (const auto& feature : json::items(json::at(disk, "guestOsFeatures"))) {
-            if (json::text(feature, "type") == "WINDOWS") instance.windows = true;
+            if (json::text(disk, "boot") == "true" && json::text(feature, "type") == "WINDOWS") instance.windows = true;
         }
     }
+    for (const auto& label : json::members(json::at(resource, "labels"))) {
+        instance.labels.push_back(std::string(label.key()) + "=" + json::text(label.value()));
+    }
+    std::sort(instance.labels.begin(), instance.labels.end());
     return instance;
 }
 

@@ -80,7 +80,7 @@ void retry(Deadline& deadline, const std::function<void()>& attempt, Evidence ev
             // What went wrong before says more than that time ran out.
             if (error.fault() == Fault::timed_out && last) throw last->as(Fault::timed_out);
             const Rule rule = rule_for(error.fault());
-            if (!rule.may_pass) throw;
+            if (!rule.may_pass || !deadline.allows_retries()) throw;
             last = error;
             const int count = ++failures[error.fault()];
             if (rule.answered) os::note_answer(deadline);

@@ -118,6 +118,8 @@ Token TokenService::from_file(const CredentialFile& file) const {
     if (reply.status != 200) throw turned_down(file, form, reply);
     Token token = issued(reply.body, "the answer of " + request.to.host);
     token.account = file.account;
+    if (file.kind == CredentialFile::Kind::federated && !file.impersonations.empty())
+        token.account = federated_identity;
     for (const auto& step : file.impersonations) token = impersonate(token, step);
     return token;
 }
@@ -163,21 +165,26 @@ Token TokenService::impersonate(const Token& token, const Impersonation& step) c
     if (reply.status == 403 && contains(message, "getAccessToken")) {
         throw may_not_impersonate(token.account, step.target());
     }
-    if (reply.status != 200) throw api_error(reply.status, message, token.account);
+    if (reply.status != 200) throw refusal_in(reply.status, reply.body, token.account);
     const auto untold = deadline_.clock().unix_seconds() + seconds_when_untold;
     return {checked_token(json::text(answer, "accessToken"), "the answer to impersonating " + step.target()),
             parse_time(json::text(answer, "expireTime")).value_or(untold), step.target()};
 }
 
-std::string TokenService::owner_of(const std::string& token, const std::string& introspection_url) const {
-    const auto ask = [&](const std::string& url, const net::Pairs& form, const char* field) {
-        return json::text(body_of(send(form_request(url, "the 'token_info_url'", form)).body), field);
+std::string TokenService::owner_of(const std::string& token, const CredentialFile& file) const {
+    const auto ask = [&](net::Request request, const char* field) {
+        return json::text(body_of(send(std::move(request)).body), field);
     };
-    if (introspection_url.empty()) {
-        return ask("https://oauth2.googleapis.com/tokeninfo", {{"access_token", token}}, "email");
+    if (file.introspection_url.empty()) {
+        return ask(form_request("https://oauth2.googleapis.com/tokeninfo", "", {{"access_token", token}}), "email");
     }
-    return ask(introspection_url,
-               {{"token", token}, {"token_type_hint", "urn:ietf:params:oauth:token-type:access_token"}}, "username");
+    // Google answers only the client that the token was exchanged with.
+    if (file.client.empty()) return {};
+    net::Request request =
+        form_request(file.introspection_url, "the 'token_info_url'",
+                     {{"token", token}, {"token_type_hint", "urn:ietf:params:oauth:token-type:access_token"}});
+    request.headers.emplace_back("Authorization", "Basic " + net::base64(file.client));
+    return ask(request, "username");
 }
 
 }  // namespace iapssh::gce

@@ -1,5 +1,6 @@
 #include "iapssh/gcloud/commands.hpp"
 
+#include "iapssh/gcloud/credentials.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/os/descriptor.hpp"
 
@@ -67,6 +68,9 @@ os::Command command(const Config& config, const Words& words) {
     // gcloud's own complaint may quote the file, or be a traceback.
     if (const auto& file = config.credential_source().file; !file.problem.empty()) throw file.error(file.problem);
     os::Command result{{config.program()}};
+    // For OS Login gcloud takes the name from core/account alone, whichever file it uses, and crashes without one.
+    const auto account = config.credential_source().kind == CredentialSource::Kind::file ? known_account(config) : "";
+    if (!account.empty()) result.variables[variable_of("core/account")] = account;
     append(result.argv, words);
     append(result.argv, config.flags().words({Reach::all}));
     return result;

@@ -77,7 +77,7 @@ std::string Config::get(const std::string& property) const {
         if (rule.property == property && !flags_.value(rule.name).empty()) return flags_.value(rule.name);
     }
     // A variable that is set but empty switches the property off.
-    const char* variable = std::getenv(("CLOUDSDK_" + upper(replace_all(property, "/", "_"))).c_str());
+    const char* variable = std::getenv(variable_of(property).c_str());
     return variable != nullptr ? variable : value_of(from_files_, property);
 }
 

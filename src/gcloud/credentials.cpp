@@ -2,6 +2,9 @@
 
 #include "base/json.hpp"
 #include "base/record.hpp"
+#include "iapssh/base/ini.hpp"
+#include "iapssh/base/log.hpp"
+#include "iapssh/gcloud/commands.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/store.hpp"
 
@@ -34,21 +37,71 @@ void keep_account(const Config& config, const std::string& name) {
 
 }  // namespace
 
+std::string known_account(const Config& config) {
+    if (auto named = config.account(); !named.empty()) return named;
+    const auto kept = record::decode<KeptAccount>(token_store().get(config.identity() + ".account"));
+    return kept && kept->login_stamp == config.login_stamp() ? kept->name : "";
+}
+
 std::string Credentials::principal() const {
-    if (auto named = config_.principal(); !named.empty()) return named;
-    const auto kept = record::decode<KeptAccount>(token_store().get(config_.identity() + ".account"));
-    return kept && kept->login_stamp == config_.login_stamp() ? kept->name : "";
+    auto named = config_.principal();
+    return named.empty() ? known_account(config_) : named;
+}
+
+// gcloud learns it as it logs in, with a client that is its own. So it logs in, in a folder that is thrown away.
+std::string Credentials::ask_gcloud_for_name(Deadline& deadline) const {
+    std::string name;
+    const auto is_known = [&] { return !(name = known_account(config_)).empty(); };
+    os::do_once("account-" + config_.identity(), deadline, is_known, [&] {
+        const os::Scratch scratch;
+        os::Command login =
+            unattended({{config_.program(), "auth", "login", "--cred-file=" + config_.credential_source().path}});
+        for (const char* property : {"core/custom_ca_certs_file", "core/disable_usage_reporting", "proxy/type",
+                                     "proxy/address", "proxy/port", "proxy/username", "proxy/password"}) {
+            if (const auto value = config_.get(property); !value.empty())
+                login.variables[variable_of(property)] = value;
+        }
+        login.variables.merge(os::Environment{{"CLOUDSDK_CONFIG", scratch.folder()},
+                                              {"CLOUDSDK_ACTIVE_CONFIG_NAME", "default"},
+                                              {"CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", ""},
+                                              {"CLOUDSDK_CORE_CHECK_GCE_METADATA", "false"},
+                                              {"CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK", "true"}});
+        const std::string path = scratch.folder() + "/configurations/config_default";
+        os::make_folders(os::parent_folder(path));
+        os::write_atomically(path, "");
+        program_.run(login, deadline);
+        name = parse_ini(os::read_file(path).value_or(""), path, false).get("core", "account").value_or("");
+        keep_account(config_, name);
+    });
+    return name;
+}
+
+void Credentials::learn_federated_name(Deadline& deadline) const {
+    const bool is_missing = config_.credential_source().file.external && principal().empty() &&
+                            os::env(variable_of("core/account")).empty() && config_.flags().value("account").empty();
+    try {
+        if (is_missing && config_.is_installed()) ask_gcloud_for_name(deadline);
+    } catch (const Error& error) {
+        log::info("gcloud does not tell the federated identity's name: " + error.cause());
+    }
 }
 
 std::string Credentials::account(Deadline& deadline) {
     const std::string current = token("", deadline);  // its issuer may tell
     if (auto known = principal(); !known.empty()) return known;
     const CredentialSource& source = config_.credential_source();
-    std::string owner =
-        gce::TokenService(http_, config_.endpoints(), deadline).owner_of(current, source.file.introspection_url);
+    // The account in gcloud's files is that of its own login, and may be someone else's.
+    const std::string stated = first_set({config_.flags().value("account"), os::env(variable_of("core/account"))});
+    std::string owner = source.file.external ? stated : "";
+    if (owner.empty()) owner = gce::TokenService(http_, config_.endpoints(), deadline).owner_of(current, source.file);
+    if (owner.empty()) learn_federated_name(deadline);
+    owner = first_set({owner, stated, known_account(config_)});
     if (owner.empty()) {
         throw Error("Google does not tell whose credentials are in " + source.origin + ", and OS Login needs the name",
-                    "Give the token the scope userinfo.email, or set CLOUDSDK_CORE_ACCOUNT", Fault::no_login);
+                    source.file.external
+                        ? "Set CLOUDSDK_CORE_ACCOUNT to its principal://iam.googleapis.com/... name, or install gcloud"
+                        : "Give the token the scope userinfo.email, or set CLOUDSDK_CORE_ACCOUNT",
+                    Fault::no_login);
     }
     keep_account(config_, owner);
     return owner;
@@ -124,7 +177,7 @@ std::string Credentials::token(const std::string& rejected, Deadline& deadline) 
     if (!usable()) {
         os::do_once("token-" + name, deadline, usable, [&] {
             const gce::Token fresh = fetch(!rejected.empty(), deadline);
-            if (config_.principal().empty()) keep_account(config_, fresh.account);
+            if (config_.principal().empty() && !fresh.account.empty()) keep_account(config_, fresh.account);
             token = {fresh.text, fresh.expires, config_.login_stamp()};
             token_store().try_put(name, record::encode(*token));
         });

@@ -45,7 +45,10 @@ int status_behind(const std::string& text) {
     if (has_any(text, {"fingerprint", "ABORTED", "HTTPError 409", "concurrent"})) return 409;
     if (has_any(text, {"Quota exceeded", "Rate Limit", "RESOURCE_EXHAUSTED"})) return 429;
     if (has_any(text, {"ConnectionError", "ProxyError", "UNAVAILABLE"})) return 503;
-    return has_any(text, {"' permission for", "PERMISSION_DENIED", "does not have access"}) ? 403 : 0;
+    return has_any(text, {"authentication scopes", "it is disabled", "' permission for", "PERMISSION_DENIED",
+                          "does not have access"})
+               ? 403
+               : 0;
 }
 
 Error reword(const std::string& text, const Config& config, const gce::Vm& vm, int port) {
@@ -56,7 +59,9 @@ Error reword(const std::string& text, const Config& config, const gce::Vm& vm, i
                 "Run 'gcloud auth login'" + (hint.empty() ? "" : ". " + hint), Fault::no_login};
     }
     if (has_any(text, {"Failed to impersonate", "Unable to acquire impersonated"})) {
-        return gce::may_not_impersonate(account, config.principal());
+        const bool is_federated =
+            config.credential_source().file.external && config.get("auth/impersonate_service_account").empty();
+        return gce::may_not_impersonate(is_federated ? gce::federated_identity : account, config.principal());
     }
     const auto close_code = parse_count(between(text, "Error while connecting [", ":")).value_or(0);
     if (auto refusal = gce::tunnel_refusal(static_cast<int>(close_code), vm, port, config.principal())) return *refusal;

@@ -93,6 +93,10 @@ bool flag_takes_value(const std::string& name) {
     return rule != nullptr && rule->takes_value;
 }
 
+std::string variable_of(std::string_view property) {
+    return "CLOUDSDK_" + upper(replace_all(property, "/", "_"));
+}
+
 Flags::Flags(const std::vector<Flag>& flags) {
     for (const auto& flag : flags) add(flag);
 }

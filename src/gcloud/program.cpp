@@ -35,6 +35,18 @@ json::Value parse_output(const std::string& printed) {
     return std::move(*answer);
 }
 
+std::vector<gce::Instance> instances_in(const std::string& printed) {
+    const json::Value answer = parse_output(printed);
+    std::vector<gce::Instance> instances;
+    for (const auto& resource : json::items(answer)) instances.push_back(gce::read_instance(resource));
+    return instances;
+}
+
+// For one resource only: gcloud prints a list even where it then fails.
+bool is_whole_json(const std::string& printed) {
+    return printed.ends_with("\n}\n") && json::parse(printed).has_value();
+}
+
 Words about_instance(const std::string& verb, const gce::Vm& vm) {
     return {"compute", "instances", verb, vm.name, "--project=" + vm.project, "--zone=" + vm.zone, "--format=json"};
 }
@@ -73,13 +85,16 @@ std::string Program::query(const Words& words, Deadline& deadline, const os::Eno
 
 std::vector<gce::Instance> Program::read_instances(Words words, Deadline& deadline, bool in_part) const {
     words.insert(words.begin(), {"compute", "instances"});
-    words.emplace_back("--format=json(selfLink,id,status,hostname,networkInterfaces)");
+    words.emplace_back("--format=json(selfLink,id,status,hostname,labels,networkInterfaces)");
     os::Command partial = reading(config_, words);
     partial.variables[partial_variable] = "true";
-    const json::Value answer = parse_output(in_part ? run(partial, deadline).out : query(words, deadline));
-    std::vector<gce::Instance> instances;
-    for (const auto& resource : json::items(answer)) instances.push_back(gce::read_instance(resource));
-    return instances;
+    return instances_in(in_part ? run(partial, deadline).out : query(words, deadline));
+}
+
+std::vector<gce::Instance> Program::list_in_full(const std::string& project, Deadline& deadline) const {
+    const Words words = {"compute", "instances", "list", "--project=" + project,
+                         "--format=json(selfLink,id,status,metadata,disks)"};
+    return instances_in(run(reading(config_, words), deadline).out);
 }
 
 gce::InstanceList Program::list(const std::string& project, Deadline& deadline) {
@@ -110,12 +125,12 @@ gce::Instance Program::get(const gce::Vm& vm, Deadline& deadline) {
 }
 
 gce::Instance Program::describe(const gce::Vm& vm, Deadline& deadline) const {
-    return gce::read_instance(parse_output(query(about_instance("describe", vm), deadline)));
+    return gce::read_instance(parse_output(query(about_instance("describe", vm), deadline, is_whole_json)));
 }
 
 Dictionary Program::project_metadata(const std::string& project, Deadline& deadline) const {
     const Words words = {"compute", "project-info", "describe", "--project=" + project, "--format=json"};
-    return gce::read_metadata(json::at(parse_output(query(words, deadline)), "commonInstanceMetadata"));
+    return gce::read_metadata(json::at(parse_output(query(words, deadline, is_whole_json)), "commonInstanceMetadata"));
 }
 
 gce::LoginProfile Program::login_profile(const std::string& project, Deadline& deadline) const {

@@ -59,7 +59,7 @@ std::string flag_for_variable(const std::string& variable) {
     if (variable == "CLOUDSDK_COMPUTE_ZONE") return "zone";
     if (variable == "CLOUDSDK_ACTIVE_CONFIG_NAME") return "configuration";
     for (const auto& rule : flag_rules()) {
-        if (variable == "CLOUDSDK_" + upper(replace_all(rule.property, "/", "_"))) return std::string(rule.name);
+        if (variable == variable_of(rule.property)) return std::string(rule.name);
     }
     return {};
 }

@@ -7,6 +7,7 @@
 #include "iapssh/gce/enrolment.hpp"
 #include "iapssh/login/keys.hpp"
 #include "iapssh/os/lock.hpp"
+#include "login/cached.hpp"
 
 namespace iapssh::login {
 namespace {
@@ -16,15 +17,22 @@ struct ProfileFacts {
     std::int64_t key_expires = 0;
 };
 
-template <typename Fetch>
-auto cached(const os::Store& cache, const std::string& name, Deadline& deadline, const Fetch& fetch) {
-    using Facts = decltype(fetch());
-    std::optional<Facts> facts;
-    const auto present = [&] { return (facts = record::decode<Facts>(cache.get(name))).has_value(); };
-    if (!present()) {
-        os::do_once(name, deadline, present, [&] { cache.try_put(name, record::encode(*(facts = fetch()))); });
-    }
-    return *facts;
+// A switch on the VM beats the project's.
+bool is_enabled(const gce::Instance& instance, const Words& project_switches, const char* name) {
+    return instance.metadata.contains(name) ? lower(instance.metadata.at(name)) == "true"
+                                            : has_word(project_switches, name);
+}
+
+bool has_os_login(const gce::Instance& instance, const Words& project_switches) {
+    return is_enabled(instance, project_switches, "enable-oslogin") && !instance.windows;
+}
+
+bool has_own_keys(const gce::Instance& instance) {
+    return !value_of(instance.metadata, "sshKeys").empty() || is_enabled(instance, {}, "block-project-ssh-keys");
+}
+
+std::string keys_in(const Dictionary& metadata) {
+    return value_of(metadata, "ssh-keys") + "\n" + value_of(metadata, "sshKeys");
 }
 
 }  // namespace
@@ -41,6 +49,8 @@ std::string AccessReader::cache_name(const char* what, const std::string& projec
 struct AccessReader::ProjectFacts {
     Words switches_on;
     std::string key_lines;  // those with our own key
+    Words users;
+    Words lasting_users;  // by another key than ours
 };
 
 AccessReader::ProjectFacts AccessReader::project_facts(const std::string& project, const std::string& key,
@@ -51,9 +61,10 @@ AccessReader::ProjectFacts AccessReader::project_facts(const std::string& projec
         for (const auto& [name, value] : metadata) {
             if (name.starts_with("enable-") && lower(value) == "true") facts.switches_on.push_back(name);
         }
-        for (const auto& line :
-             split_list(value_of(metadata, "ssh-keys") + "\n" + value_of(metadata, "sshKeys"), "\n")) {
-            if (!key.empty() && contains(line, key)) facts.key_lines += line + "\n";
+        for (const auto& line : gce::parse_key_lines(keys_in(metadata))) {
+            if (!key.empty() && line.blob == key) facts.key_lines += line.text + "\n";
+            append_new(facts.users, {line.user});
+            if (line.lasts() && line.blob != key) append_new(facts.lasting_users, {line.user});
         }
         return facts;
     });
@@ -74,12 +85,9 @@ Access AccessReader::read(const gce::Instance& instance, Login requested, Deadli
     const std::string& project = instance.vm.project;
     const std::string key = public_key(config_.key_file());
     const ProjectFacts shared = project_facts(project, key, deadline);
-    const auto own = [&](const char* name) { return value_of(instance.metadata, name); };
-    const auto enabled = [&](const char* name) {
-        return instance.metadata.contains(name) ? lower(own(name)) == "true" : has_word(shared.switches_on, name);
-    };
+    const auto enabled = [&](const char* name) { return is_enabled(instance, shared.switches_on, name); };
     Access access{.login = std::move(requested),
-                  .os_login = enabled("enable-oslogin") && !instance.windows,
+                  .os_login = has_os_login(instance, shared.switches_on),
                   .guest_attributes = enabled("enable-guest-attributes")};
     Login& login = access.login;
     login.host_key_alias = "compute." + instance.id;
@@ -95,13 +103,32 @@ Access AccessReader::read(const gce::Instance& instance, Login requested, Deadli
         const bool by_key = !access.certificates && access.beyond_native.empty() && !login.user.empty();
         login.holds_until = by_key ? profile.key_expires : 0;
     } else {
-        access.own_keys = !own("sshKeys").empty() || enabled("block-project-ssh-keys");
-        const std::string lines =
-            join({own("ssh-keys"), own("sshKeys"), access.own_keys ? "" : shared.key_lines}, "\n");
+        access.own_keys = has_own_keys(instance);
+        const std::string lines = keys_in(instance.metadata) + "\n" + (access.own_keys ? "" : shared.key_lines);
         login.holds_until = gce::metadata_key_expiry(lines, login.user, key);
     }
     access.enrolled = login.holds_until > deadline.clock().unix_seconds();
     return access;
+}
+
+Standing AccessReader::standing(const gce::Vm& vm, const std::string& user, Deadline& deadline) const {
+    const std::string key = public_key(config_.key_file());
+    return cached(cache_, cache_name("standing", vm.path() + " " + user, key), deadline, [&] {
+        const gce::Instance instance = get_instance(vm, deadline);
+        const ProjectFacts shared = project_facts(vm.project, key, deadline);
+        const gce::KeyLines own = gce::parse_key_lines(keys_in(instance.metadata));
+        const bool apart = has_own_keys(instance);
+        return Standing{
+            has_os_login(instance, shared.switches_on),
+            has_word(shared.users, user) ||
+                std::any_of(own.begin(), own.end(), [&](auto& line) { return line.user == user; }),
+            apart ? gce::has_lasting_key(own, user, key) : has_word(shared.lasting_users, user),
+            gce::metadata_key_expiry(apart ? keys_in(instance.metadata) : shared.key_lines, user, key) == gce::never};
+    });
+}
+
+Words AccessReader::project_switches(const std::string& project, Deadline& deadline) const {
+    return project_facts(project, public_key(config_.key_file()), deadline).switches_on;
 }
 
 void require_native(const Access& access) {

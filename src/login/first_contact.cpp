@@ -8,7 +8,6 @@ namespace {
 
 constexpr std::int64_t arrival_seconds = 60;  // as long as gcloud itself waits
 constexpr std::int64_t settled_seconds = 300;
-// Longer than most jobs: when a user's last key expires, the guest agent takes its sudo away, even in mid-run.
 constexpr const char* job_key_lifetime = "6h";
 // Quotas refill each minute, and others draw on them too.
 constexpr std::int64_t burst_answers = 10;
@@ -88,14 +87,13 @@ bool FirstContact::key_may_be_on_its_way() const {
     return std::max(state.last_written, state.has_worked ? 0 : state.first_answer) + arrival_seconds > now();
 }
 
-FirstContact::KeyFlags FirstContact::key_flags() const {
+FirstContact::KeyFlags FirstContact::key_flags(bool may_expire) const {
     gcloud::Flags given = config_.flags();
     const std::string expiration = given.value("ssh-key-expiration");
-    if (expiration.empty() && given.value("ssh-key-expire-after").empty() && is_job_key(config_.key_file())) {
-        given.add({"ssh-key-expire-after", job_key_lifetime});
-    }
-    KeyFlags flags{given.words({gcloud::Reach::login}), std::nullopt, std::nullopt};
-    std::erase_if(flags.words, [](const std::string& flag) { return flag.starts_with("--strict-host-key-checking"); });
+    const bool by_default = may_expire && expiration.empty() && given.value("ssh-key-expire-after").empty() &&
+                            is_job_key(config_.key_file());
+    if (by_default) given.add({"ssh-key-expire-after", job_key_lifetime});
+    KeyFlags flags{given.words({gcloud::Reach::login}), std::nullopt, std::nullopt, by_default};
     if (given.value("ssh-key-expire-after").empty()) {
         flags.expires = expiration.empty() ? gce::never : parse_time(expiration);
     }

@@ -10,8 +10,6 @@
 namespace iapssh::login {
 namespace {
 
-constexpr const char* job_comment = "iapssh-job";
-
 bool is_in_a_job() {
     return parse_bool(os::env("CI")).value_or(!os::env("CI").empty()) || !os::env("AWX_PRIVATE_DATA_DIR").empty();
 }
@@ -54,7 +52,8 @@ void ensure_key_pair(const std::string& path, bool ask_passphrase, os::Runner& r
     os::remove_path(draft);
     Words arguments = {"-q", "-f", draft};
     // Each job adds one, and an OS Login profile has room for three times as many of these as of RSA keys.
-    append(arguments, is_in_a_job() ? Words{"-t", "ecdsa", "-C", job_comment} : Words{"-t", "rsa"});
+    append(arguments, is_in_a_job() ? Words{"-t", "ecdsa", "-C", gce::job_comment(deadline.clock().unix_seconds())}
+                                    : Words{"-t", "rsa"});
     if (!ask_passphrase) append(arguments, {"-N", ""});
     keygen(runner, arguments, ask_passphrase, "Check that " + os::parent_folder(path) + " is writable");
     os::rename_path(draft, os::real_path(path));
@@ -79,7 +78,7 @@ bool claim_new_key(const std::string& path) {
 }
 
 bool is_job_key(const std::string& path) {
-    return read_public_key(path).comment == job_comment;
+    return gce::is_job_comment(read_public_key(path).comment);
 }
 
 std::string file_with_host_key(const Login& login) {

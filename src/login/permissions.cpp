@@ -20,7 +20,8 @@ Words held_permissions(const gce::Client& client, const gce::Instance& vm, Deadl
         try {
             append(held, gce::held_permissions(client, resource, vm, asked, deadline));
         } catch (const Error& error) {
-            if (resource == Resource::project || error.fault() != Fault::api_denied) throw;
+            const bool is_closed = error.fault() == Fault::api_denied || error.fault() == Fault::api_disabled;
+            if (resource == Resource::project || !is_closed) throw;
         }
     }
     return held;

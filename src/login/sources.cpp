@@ -25,6 +25,18 @@ void announce_enrolment(const gcloud::Config& config, const std::string& user, c
                                                          : "the OS Login profile of " + gce::who(config.principal());
     log::announce(sformat("enrolled the key {} for user {} in {}{}", config.key_file(), user, where,
                           expires == gce::never ? "" : ", until " + format_utc(expires)));
+    if (user == "root") {
+        log::announce(
+            "that key is for root, which Google's images do not let log in. Set ansible_user, or in AWX the "
+            "user of a machine credential, and see 'iapssh keys --remove root'");
+    }
+}
+
+void warn_of_last_key(const std::string& user, const std::string& project) {
+    log::announce(
+        sformat("{0} has no lasting key in that metadata of {1}. When this one expires, the guest agent deletes "
+                "the whole authorized_keys of {0} on each VM that reads it",
+                user, project));
 }
 
 // One call's way to a Login through Google's APIs.
@@ -65,13 +77,15 @@ private:
         if (!made_of(key.type, "-@.") || !made_of(key.blob, "+/=")) {
             throw Error(file + ".pub is not a public key in OpenSSH's form", "Remove it, and iapssh makes it again");
         }
-        const auto expires = contact_.key_flags().expires;
+        const auto flags = contact_.key_flags();
+        const auto expires = flags.expires;
         if (!expires) throw Error("native mode does not support that form of a key's expiry", "", Fault::unsupported);
         if (*expires <= deadline_.clock().unix_seconds()) {
             throw Error("the key would have expired already", "Give it a later expiry", Fault::usage);
         }
         key.user = requested_.user;
         key.expires = *expires;
+        key.expires_by_default = flags.by_default;
         return key;
     }
 
@@ -111,7 +125,7 @@ private:
                 take(gce::enrol_in_project(client_, vm_.project, key(), needed_until(), deadline_), Place::project);
             } catch (const Error& error) {
                 if (error.fault() != Fault::api_denied) throw;
-                log::info("writing the key to the VM, because " + error.cause());
+                log::announce("writing the key to the VM and not to its project, because " + error.cause());
                 return false;
             }
         }
@@ -125,6 +139,7 @@ private:
         login.new_key = true;  // even if it was another machine that has just written it
         contact_.note_answer(login, false);
         if (done.written) announce_enrolment(reader_.config(), login.user, vm_, place, done.expires);
+        if (done.written && done.is_last) warn_of_last_key(login.user, vm_.project);
     }
 
     const AccessReader& reader_;
@@ -139,10 +154,25 @@ private:
 
 }  // namespace
 
-Login ask_gcloud(const gcloud::Program& gcloud, const openssh::Call& call, const gce::Vm& vm, Deadline& deadline) {
+FirstContact::KeyFlags key_flags_for_gcloud(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm,
+                                            bool warns, Deadline& deadline) {
+    const FirstContact contact(reader.config(), call, vm, deadline);
+    const auto flags = contact.key_flags();
+    if (flags.expires == gce::never || (!flags.by_default && !warns)) return flags;
+    const std::string user = requested_login(reader.config(), call).user;
+    const Standing standing = reader.standing(vm, user, deadline);
+    if (standing.os_login) return flags;
+    if (flags.by_default)
+        return standing.has_lasting_key && !standing.has_own_lasting_key ? flags : contact.key_flags(false);
+    if (!standing.has_lasting_key && !standing.has_own_lasting_key) warn_of_last_key(user, vm.project);
+    return flags;
+}
+
+Login ask_gcloud(const gcloud::Program& gcloud, const AccessReader& reader, const openssh::Call& call,
+                 const gce::Vm& vm, Deadline& deadline) {
     const gcloud::Config& config = gcloud.config();
     const FirstContact contact(config, call, vm, deadline);
-    const auto flags = contact.key_flags();
+    const auto flags = key_flags_for_gcloud(reader, call, vm, !contact.is_settled(), deadline);
     const os::Lock turn = contact.take_turn([&] { return contact.is_settled(); });
     const StandIn stand_in;
     os::RunResult result;

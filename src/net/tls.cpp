@@ -27,13 +27,7 @@ bool is_hashed(const std::string& folder) {
     return std::any_of(names.begin(), names.end(), [](auto& name) { return name.ends_with(".0"); });
 }
 
-// A hashed folder is read one authority at a time, as needed. The bundle takes 30 ms and a megabyte.
-bool load_system_authorities(SSL_CTX* context) {
-    const std::string named_file = os::env("SSL_CERT_FILE");
-    const std::string folder =
-        first_set({os::env("SSL_CERT_DIR"), own_openssl ? "/etc/ssl/certs" : X509_get_default_cert_dir()});
-    const bool has_folder = SSL_CTX_load_verify_dir(context, folder.c_str()) == 1 && is_hashed(folder);
-    if (!named_file.empty()) return SSL_CTX_load_verify_file(context, named_file.c_str()) == 1 || has_folder;
+bool load_bundle(X509_STORE* store) {
     // OpenSSL's own; Debian's; Red Hat's, old and new; SUSE's; that of Alpine and macOS.
     const Words bundles = {own_openssl ? "" : X509_get_default_cert_file(),
                            "/etc/ssl/certs/ca-certificates.crt",
@@ -41,9 +35,34 @@ bool load_system_authorities(SSL_CTX* context) {
                            "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
                            "/etc/ssl/ca-bundle.pem",
                            "/etc/ssl/cert.pem"};
-    return has_folder || std::any_of(bundles.begin(), bundles.end(), [&](const std::string& bundle) {
-               return os::exists(bundle) && SSL_CTX_load_verify_file(context, bundle.c_str()) == 1;
-           });
+    return std::any_of(bundles.begin(), bundles.end(), [&](const std::string& bundle) {
+        return os::exists(bundle) && X509_STORE_load_file(store, bundle.c_str()) == 1;
+    });
+}
+
+// A folder may hold all authorities, or just a few extra ones.
+int verify_with_bundle_if_need_be(X509_STORE_CTX* check, void* /*unused*/) {
+    X509_STORE* store = X509_STORE_CTX_get0_store(check);
+    const std::unique_ptr<X509_STORE_CTX, decltype(&X509_STORE_CTX_free)> trial(X509_STORE_CTX_new(),
+                                                                                X509_STORE_CTX_free);
+    if (!trial ||
+        X509_STORE_CTX_init(trial.get(), store, X509_STORE_CTX_get0_cert(check),
+                            X509_STORE_CTX_get0_untrusted(check)) != 1 ||
+        X509_verify_cert(trial.get()) != 1) {
+        load_bundle(store);
+    }
+    return X509_verify_cert(check) == 1 ? 1 : 0;
+}
+
+// A hashed folder is read one authority at a time, as needed. The bundle takes 30 ms and a megabyte.
+bool load_system_authorities(SSL_CTX* context) {
+    const std::string named_file = os::env("SSL_CERT_FILE");
+    const std::string folder =
+        first_set({os::env("SSL_CERT_DIR"), own_openssl ? "/etc/ssl/certs" : X509_get_default_cert_dir()});
+    const bool has_folder = SSL_CTX_load_verify_dir(context, folder.c_str()) == 1 && is_hashed(folder);
+    if (!named_file.empty()) return SSL_CTX_load_verify_file(context, named_file.c_str()) == 1 || has_folder;
+    if (has_folder) SSL_CTX_set_cert_verify_callback(context, verify_with_bundle_if_need_be, nullptr);
+    return has_folder || load_bundle(SSL_CTX_get_cert_store(context));
 }
 
 }  // namespace

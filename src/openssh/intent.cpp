@@ -156,7 +156,7 @@ Words forwards_of(const Call& call) {
 bool needs_own_connection(const Call& call) {
     if (call.tool != Tool::ssh) return false;
     const bool has_command = call.operands.size() > 1 || first_value(call, "remotecommand");
-    return !has_command || has_letter(call, "fNW") || !forwards_of(call).empty();
+    return !has_command || has_letter(call, "fNWw") || first_value(call, "tunnel");
 }
 
 Options session_options(const Call& call) {

@@ -9,7 +9,7 @@
 namespace iapssh::resolve {
 namespace {
 
-constexpr std::array<Rank, 16> ranks = {{
+constexpr std::array<Rank, 17> ranks = {{
     {Source::call, "the call"},
     {Source::qualified_name, "qualified name"},
     {Source::ssh_arguments, "ssh arguments"},
@@ -23,6 +23,7 @@ constexpr std::array<Rank, 16> ranks = {{
     {Source::ansible_setting, "[defaults]"},
     {Source::group_all, "the group all"},
     {Source::instance_list, "instance list"},
+    {Source::moved, "a namesake in another zone", true},
     {Source::other_project, "a variable that names a project", true},
     {Source::other_hosts, "the inventory's only project", true},
     {Source::gcloud_default, "gcloud's default", true},

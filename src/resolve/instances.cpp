@@ -10,7 +10,7 @@ namespace {
 Index::Table index_instances(const std::string& project, const std::vector<gce::Instance>& instances) {
     Index::Table table;
     for (const auto& instance : instances) {
-        std::set<std::string> keys = {"", instance.vm.name};
+        std::set<std::string> keys = {"", instance.vm.name, instance.id};
         for (const auto& address : instance.addresses) keys.insert(lookup_key(address));
         Host entry{.name = instance.vm.name,
                    .status = instance.status,

@@ -34,11 +34,25 @@ bool matches(const Words& patterns, const std::string& word) {
     return matched;
 }
 
+bool is_instance_id(std::string_view word) {
+    return word.size() >= 12 && word.size() <= 20 && word.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+bool Patterns::need_instances() const {
+    const auto needs = [](const Term& term) { return contains(term.text, "=") || is_instance_id(term.text); };
+    // A wanted id is looked up as any other host.
+    const auto is_label = [](const Term& term) { return contains(term.text, "="); };
+    return std::any_of(wanted_.begin(), wanted_.end(), is_label) ||
+           std::any_of(required_.begin(), required_.end(), needs) ||
+           std::any_of(excluded_.begin(), excluded_.end(), needs);
+}
+
 bool Patterns::Term::takes(const Host& host) const {
     const auto fits = [&](const std::string& name) { return !name.empty() && matches({text}, name); };
     // Every host that has no group is in "ungrouped", which only its own name should choose.
     const auto in_group = [&](const std::string& group) { return group == "ungrouped" ? text == group : fits(group); };
-    return text == "all" || fits(host.name) || fits(host.claims.vm().name) ||
+    if (contains(text, "=")) return std::any_of(host.labels.begin(), host.labels.end(), fits);
+    return text == "all" || (!text.empty() && text == host.id) || fits(host.name) || fits(host.claims.vm().name) ||
            std::any_of(host.groups.begin(), host.groups.end(), in_group);
 }
 

@@ -128,7 +128,11 @@ void note_guess(Target& target, const ansible::Inventory& inventory, const Rules
     const std::string& host = target.question.word;
     std::string cause;
     std::string remedy;
-    if (inventory.embedding && !inventory.chosen && project.source > Source::qualified_name) {
+    if (zone != nullptr && zone->source == Source::moved) {
+        cause = sformat("{} is not in the zone that the inventory gives, so it is taken to be in {}/{}", host,
+                        project.value, zone->value);
+        remedy = "Correct the zone of " + host;
+    } else if (inventory.embedding && !inventory.chosen && project.source > Source::qualified_name) {
         cause = sformat(
             "the inventory of an Ansible that runs inside another program cannot be seen, so {} is "
             "taken to be in {} ({})",

@@ -6,6 +6,7 @@
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/gce/retry.hpp"
+#include "iapssh/openssh/intent.hpp"
 #include "iapssh/resolve/patterns.hpp"
 #include "resolve/place.hpp"
 
@@ -102,6 +103,41 @@ Host Resolver::unlisted(const std::string& word, bool named_in_full) {
     return host;
 }
 
+// An id is one VM's in whichever project, so every project that is known of can be searched. The inventory then says
+// how to log in there.
+Target Resolver::find_by_id(const Question& question, Deadline& deadline) {
+    Instances& lists = instances(common_flags(question));
+    Words projects = question.claims().values(Part::project);
+    if (projects.empty()) {
+        projects = catalog_.summary().value_or(Summary{}).projects;
+        append_new(projects, rules_.claims.values(Part::project));
+    }
+    if (const auto usual = lists.config().get("core/project");
+        projects.empty() && rules_.guess && gce::is_project(usual)) {
+        projects = {usual};
+    }
+    std::optional<Error> failure;
+    for (const auto& project : projects) {
+        std::vector<Host> found;
+        try {
+            // Afresh: a name that a kept list gives it may have passed to another VM.
+            const Instances::Listed listed = lists.listed(project, question.word, true, deadline);
+            if (listed.hosts.empty()) listed.require_whole();
+            found = listed.hosts;
+        } catch (const Error& error) {
+            failure = error;
+        }
+        if (found.empty()) continue;
+        const gce::Vm vm = found.front().claims.vm();
+        Question named = question;
+        named.word = vm.name;
+        named.flags.insert(named.flags.end(), {{"project", vm.project}, {"zone", vm.zone}});
+        return find(named, Again::never, deadline);
+    }
+    throw failure.value_or(Error("no VM in " + first_set({join(projects, " or "), "a known project"}) + " has this id",
+                                 "Give --project=PROJECT or --env", Fault::vm_missing));
+}
+
 Target Resolver::find(const Question& question, Again again, Deadline& deadline) {
     const std::string& word = question.word;
     if (matches(rules_.direct, word)) return {question, {word}, true};
@@ -140,6 +176,7 @@ Target Resolver::find(const Question& question, Again again, Deadline& deadline)
         if (!named_in_full) refuse_edited(found.front(), deadline);
         return found.front();
     }
+    if (is_instance_id(word)) return find_by_id(question, deadline);
     try {
         Host host = unlisted(word, named_in_full);
         host.claims.drop({Part::vm, Part::zone, Part::project, Part::group, Part::region, Part::network, Part::user,
@@ -200,8 +237,6 @@ std::optional<Target> Resolver::follow_move(const Target& gone, Deadline& deadli
             (its.zone.empty() || its.zone == now.zone) && (its.project.empty() || its.project == now.project);
         if (other.name != target.host.name && !other.claims.is_direct() && may_be_it) return std::nullopt;
     }
-    log::warn(sformat("{} is not in {}, as the inventory says, but in {}", old.name, old.zone, now.zone));
-    catalog_.cache().try_put(moved_note(catalog_, target.host.name, target.vm), now.zone);
     Target moved = target;
     move_to(moved, now.zone);
     return moved;
@@ -225,8 +260,13 @@ void Resolver::at_vm(const Target& target, Deadline& deadline, const std::functi
         attempt(target);
     } catch (const Error& error) {
         if (error.fault() != Fault::vm_missing) throw;
-        const auto moved = follow_move(target, deadline);
+        auto moved = follow_move(target, deadline);
         if (!moved) throw error.hinting(suggestion(target.question.word));
+        if (moved->host.claims.is_from(Part::zone, Source::moved)) {
+            note_guess(*moved, catalog_.inventory(), rules_);
+            catalog_.cache().try_put(moved_note(catalog_, moved->host.name, target.vm), moved->vm.zone);
+        }
+        if (moved->guess != target.guess && !openssh::has_letter(target.call, "q")) moved->announce_guess();
         attempt(*moved);
     }
 }

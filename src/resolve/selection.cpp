@@ -19,7 +19,10 @@ public:
 
     std::vector<Selected> of(const Words& words) {
         const Patterns patterns(words);
-        const std::vector<Host> candidates = candidates_for(patterns.wanted());
+        std::vector<Host> candidates = candidates_for(patterns.wanted());
+        for (Host& host : candidates) {
+            if (patterns.need_instances() && host.id.empty()) add_labels(host, settled(host, {}));
+        }
         for (const Term& term : patterns.wanted()) {
             const auto is_for_it = [&](const Host& host) {
                 return term.is_plain() && meaning_ == PlainWord::one_host ? has_word(host.groups, term.text)
@@ -27,6 +30,7 @@ public:
             };
             if (term.is_plain() && std::none_of(candidates.begin(), candidates.end(), is_for_it)) {
                 Selected one = looked_up(term);
+                if (patterns.need_instances()) add_labels(one.target.host, one);
                 if (patterns.allow(one.target.host)) choose(std::move(one), term);
             }
             for (const Host& host : candidates) {
@@ -45,6 +49,19 @@ private:
         Question question{{.operands = {word}}, word, flags_};
         if (!term.user.empty()) question.call.options.push_back({'l', term.user});
         return question;
+    }
+
+    // A list that cannot be had is an error: "!env=prod" must not come to exclude nothing.
+    void add_labels(Host& host, const Selected& one) {
+        const Target& target = one.target;
+        if (one.failure) return log::warn("the labels of " + host.name + " are unknown: " + one.failure->cause());
+        if (target.direct || target.vm.in_group()) return;
+        const auto listed =
+            resolver_.instances(target.flags).listed(target.vm.project, target.vm.name, true, deadline_);
+        const Host* entry = listed.find(target.vm);
+        if (entry == nullptr) return listed.require_whole();
+        host.labels = entry->labels;
+        host.id = entry->id;
     }
 
     void choose(Selected one, const Term& term) {
@@ -100,7 +117,7 @@ private:
             return {first_set({unread, "there are no hosts"}), "See what 'ansible-inventory --list' says"};
         }
         return {"no host matches " + join(patterns, " or "),
-                first_set({resolver_.suggestion(patterns.front()), "'iapssh ls' lists them all"})};
+                first_set({resolver_.suggestion(patterns.front()), "'iapssh ls' lists them all"}), Fault::vm_missing};
     }
 
     Resolver& resolver_;
@@ -163,7 +180,38 @@ void announce_guesses(const std::vector<Selected>& selected) {
 
 std::vector<Selected> select_hosts(Resolver& resolver, const openssh::LongOptions& flags, const Words& words,
                                    PlainWord meaning, Deadline& deadline) {
-    return Selection(resolver, flags, meaning, deadline).of(words);
+    Words projects;
+    openssh::LongOptions others;
+    for (const auto& flag : flags) {
+        flag.name == "project" ? append_new(projects, split(flag.value.value_or(""), ',')) : others.push_back(flag);
+    }
+    if (projects.size() < 2) return Selection(resolver, flags, meaning, deadline).of(words);
+
+    std::vector<Selected> all;
+    std::vector<Selected> missing;
+    std::optional<Error> nothing;
+    for (const auto& project : projects) {
+        openssh::LongOptions own = others;
+        own.push_back({"project", project});
+        try {
+            for (Selected& one : Selection(resolver, own, meaning, deadline).of(words)) {
+                if (one.target.direct && project != projects.front()) continue;
+                (one.failure && one.failure->fault() == Fault::vm_missing ? missing : all).push_back(std::move(one));
+            }
+        } catch (const Error& error) {
+            if (error.fault() != Fault::vm_missing) throw;
+            nothing = error;
+        }
+    }
+    // What one project lacks, another may have.
+    for (Selected& one : missing) {
+        const auto is_it = [&](const Selected& other) {
+            return other.word == one.word || Term{"", one.word}.takes(other.target.host);
+        };
+        if (one.word.empty() || std::none_of(all.begin(), all.end(), is_it)) all.push_back(std::move(one));
+    }
+    if (all.empty()) throw Error(*nothing);
+    return all;
 }
 
 }  // namespace iapssh::resolve

@@ -135,7 +135,7 @@ std::string moved_note(const Catalog& catalog, const std::string& host, const gc
 
 void move_to(Target& target, const std::string& zone) {
     target.host.claims.drop({Part::zone});
-    target.host.claims.state(Part::zone, Source::instance_list, zone);
+    target.host.claims.state(Part::zone, Source::moved, zone, "instance list");
     target.vm.zone = zone;
 }
 
@@ -175,7 +175,10 @@ Target Resolver::settle(const Question& question, Host host, Deadline& deadline,
     target.vm = claims.vm();
     const auto moved_to =
         zone_is_final(claims) ? "" : catalog_.cache().get(moved_note(catalog_, target.host.name, target.vm));
-    if (gce::is_zone(moved_to)) move_to(target, moved_to);
+    if (gce::is_zone(moved_to)) {
+        move_to(target, moved_to);
+        note_guess(target, inventory, rules_);
+    }
     return target;
 }
 

@@ -72,13 +72,33 @@ std::optional<login::Access> Backend::read_access(const Call& call, const gce::V
         if (!reading.brought) login::require_native(access);
         return access;
     };
-    return either(natively, [&] { return reading.brought ? std::optional(read(gcloud_reader_)) : std::nullopt; });
+    return either(natively, [&] {
+        if (reading.brought) credentials_.learn_federated_name(deadline);
+        return reading.brought ? std::optional(read(gcloud_reader_)) : std::nullopt;
+    });
 }
 
 std::optional<Login> Backend::enrol(const Call& call, const gce::Vm& vm, bool ask_gcloud, Deadline& deadline) {
-    return either(
-        [&] { return login::ask_google(api_reader_, client_, call, vm, deadline); },
-        [&] { return ask_gcloud ? std::optional(login::ask_gcloud(gcloud_, call, vm, deadline)) : std::nullopt; });
+    const auto with_gcloud = [&] {
+        credentials_.learn_federated_name(deadline);
+        return ask_gcloud ? std::optional(login::ask_gcloud(gcloud_, gcloud_reader_, call, vm, deadline))
+                          : std::nullopt;
+    };
+    return either([&] { return login::ask_google(api_reader_, client_, call, vm, deadline); }, with_gcloud);
+}
+
+std::optional<login::Lookalikes> Backend::lookalikes(const Call& call, const gce::Vm& vm, Deadline& deadline) {
+    if (is_native()) return std::nullopt;
+    return std::optional<login::Lookalikes>(std::in_place, gcloud_, gcloud_reader_, cache_, call, vm, deadline);
+}
+
+login::Standing Backend::standing(const gce::Vm& vm, const std::string& user, Deadline& deadline) {
+    return either([&] { return api_reader_.standing(vm, user, deadline); },
+                  [&] { return gcloud_reader_.standing(vm, user, deadline); });
+}
+
+Words Backend::key_flags(const Call& call, const gce::Vm& vm, bool dry_run, Deadline& deadline) {
+    return login::key_flags_for_gcloud(gcloud_reader_, call, vm, !dry_run, deadline).words;
 }
 
 void Backend::carry(tunnel::Stream& stream, Deadline& deadline) {

@@ -1,6 +1,7 @@
 #include "iapssh/session/holds.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/os/files.hpp"
@@ -25,6 +26,14 @@ std::optional<int> holder_of(const std::string& name) {
     const Words parts = split(name, '-');
     const auto id = static_cast<int>(parse_count(parts[0]).value_or(0));
     return parts.size() > 1 && os::is_running(id, parts[1]) ? std::optional(id) : std::nullopt;
+}
+
+// Every call comes here, and an empty file needs no rename.
+void note_process(const os::Store& store, int id) {
+    const auto process = os::inspect_process(id);
+    if (!process) return;
+    os::make_folders(store.folder());
+    os::touch(store.path(sformat("{}-{}", id, process->started)), Clock().unix_nanoseconds());
 }
 
 std::string name_of(const os::Process& run, const std::string& host) {
@@ -53,12 +62,17 @@ bool holds(const Socket& socket, const os::Process& run, const std::string& host
 }
 
 void note_caller(const Socket& socket, int id) {
-    const os::Store callers = callers_of(socket.name());
-    const auto caller = os::inspect_process(id);
-    if (!caller) return;
-    // Every call comes here, and an empty file needs no rename.
-    os::make_folders(callers.folder());
-    os::touch(callers.path(sformat("{}-{}", id, caller->started)), Clock().unix_nanoseconds());
+    note_process(callers_of(socket.name()), id);
+}
+
+void note_carrier(const Socket& socket, int id) {
+    note_process(holds_on(socket.name() + ".carrier"), id);
+}
+
+void kill_carrier(const Socket& socket) {
+    for (const auto& name : os::list_folder(holds_on(socket.name() + ".carrier").folder())) {
+        if (const auto id = holder_of(name)) ::kill(*id, SIGKILL);
+    }
 }
 
 void tell_callers(const Socket& socket, const Error& error) {

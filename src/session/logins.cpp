@@ -1,10 +1,12 @@
 #include "iapssh/session/logins.hpp"
 
+#include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/gce/retry.hpp"
 #include "iapssh/gcloud/commands.hpp"
 #include "iapssh/login/first_contact.hpp"
 #include "iapssh/login/keys.hpp"
+#include "iapssh/openssh/intent.hpp"
 #include "iapssh/session/master.hpp"
 
 namespace iapssh::session {
@@ -73,22 +75,41 @@ private:
             return access->login;
         }
         if (!for_ssh) return std::nullopt;
-        policy_.plan->push_back(
-            gcloud::login_command(backend_.config(), request_.call, request_.vm, contact_.key_flags().words));
+        policy_.plan->push_back(gcloud::login_command(backend_.config(), request_.call, request_.vm,
+                                                      backend_.key_flags(request_.call, request_.vm, true, deadline_)));
         return login::requested_login(backend_.config(), request_.call);
     }
 
     void recall() {
         login_ = remembered_.recall(deadline_.clock());
-        from_memory_ = login_.has_value();
+        is_second_hand_ = login_.has_value();
+    }
+
+    bool lookalikes() {
+        if (!others_ && enrols() && policy_.is_fleet && policy_.plan == nullptr) {
+            if (auto found = backend_.lookalikes(request_.call, request_.vm, deadline_))
+                others_.emplace(std::move(*found));
+        }
+        return others_.has_value();
+    }
+
+    void infer(bool may_lead) {
+        login_ = others_->infer(may_lead);
+        is_second_hand_ = login_.has_value();
+        if (login_) login::learn_host(*login_, {}, deadline_);
     }
 
     // Needs the socket's lock, as do the next two.
     void start() {
+        if (!login_ && !asked_again_ && lookalikes()) infer(true);
         if (!login_) login_ = ask(true);
+        if (others_ && asked_again_ && login_->new_key) others_->give_up();
         if (policy_.plan != nullptr)
             return policy_.plan->push_back(master_command(backend_, request_, *login_, deadline_));
+        // The others would only be refused while a new key is on its way.
+        if (others_ && !login_->new_key) others_->share(*login_);
         start_master(backend_, runner_, request_, *login_, deadline_);
+        if (others_) others_->share(*login_);
         remembered_.remember(*login_);
         if (!login_->brought) contact_.note_login();
     }
@@ -99,15 +120,15 @@ private:
             return start();
         } catch (const Error& error) {
             const bool refused = error.fault() == Fault::key_refused;
-            const bool doubts = from_memory_ ? refused || error.fault() == Fault::host_key
-                                             : refused && enrols() && !asked_again_ && !key_on_its_way();
+            const bool doubts = is_second_hand_ ? refused || error.fault() == Fault::host_key
+                                                : refused && enrols() && !asked_again_ && !key_on_its_way();
             if (!doubts) throw;
             log::info("asking for the login again: " + error.cause());
         }
         remembered_.forget();
         backend_.forget_access(request_.vm, deadline_);
         login_.reset();
-        from_memory_ = false;
+        is_second_hand_ = false;
         asked_again_ = true;
         start();
     }
@@ -116,6 +137,8 @@ private:
         try {
             start_with_doubt();
         } catch (const Error& error) {
+            // A VM that fails for long must not keep the others waiting.
+            if (!key_on_its_way() || error.fault() != Fault::key_refused) others_.reset();
             if (error.fault() != Fault::key_refused || enrols()) throw;
             // A person may know a password.
             if (keys_ == Keys::brought_only) throw policy_.can_prompt ? error.as(Fault::needs_prompt) : error;
@@ -139,9 +162,9 @@ private:
         gce::retry(deadline_, attempt, evidence());
     }
 
-    // It tries once. What it retried, such as a quota, it would take from the forks that are waiting for it.
     void open_ahead() {
         recall();
+        if (!login_ && lookalikes()) infer(false);
         if (!login_ && enrols()) {
             const auto access = read();
             if (!access || !access->enrolled) return;
@@ -184,12 +207,33 @@ private:
     login::FirstContact contact_;
     login::Remembered remembered_;
     std::optional<Login> login_;
-    bool from_memory_ = false;
+    std::optional<login::Lookalikes> others_;
+    bool is_second_hand_ = false;  // remembered, or taken from another VM
     bool asked_again_ = false;
     bool refused_ = false;
 };
 
 }  // namespace
+
+void confirm_user(Backend& backend, const openssh::Call& call, const gce::Vm& vm, const Confirm& confirm,
+                  Deadline& deadline) {
+    const std::string user = openssh::user_of(call);
+    const os::Store store("keys");
+    const std::string name = "user-" + digest({vm.project, user});
+    if (!confirm || store.has(name) || login::never_enrols(true, call, vm)) return;
+    const login::Standing standing = gce::retried(deadline, [&] { return backend.standing(vm, user, deadline); },
+                                                  {[&] { return backend.get(vm, deadline); }});
+    if (standing.os_login) return;
+    if (!standing.is_known &&
+        !confirm(
+            sformat("The metadata of {0} has no user {1}. A key for {1} makes that account, with sudo, on every VM "
+                    "that reads it. Enrol one?",
+                    vm.project, user))) {
+        throw Error("no key was enrolled for " + user, "Check the user's name");
+    }
+    store.try_put(name, "");
+    deadline.restart();
+}
 
 std::optional<Access> get_login(Backend& backend, os::Runner& runner, const openssh::Call& call, const gce::Vm& vm,
                                 const LoginPolicy& policy, Deadline& deadline) {
@@ -210,9 +254,17 @@ std::optional<Access> get_login(Backend& backend, os::Runner& runner, const open
         auto access = own.run();
         if (!own.was_refused()) return access;
     }
-    if (purpose == Purpose::ahead && login::public_key(config.key_file()).empty()) return std::nullopt;
+    if (purpose == Purpose::ahead) {
+        // A call of the run's own may be making the key just now.
+        for (int waits = 0; waits < 100 && login::public_key(config.key_file()).empty() && backend.needs_gcloud();
+             ++waits) {
+            deadline.clock().sleep(Milliseconds(50));
+        }
+        if (login::public_key(config.key_file()).empty()) return std::nullopt;
+    }
     if (!only_reads && policy.plan == nullptr) {
         if (backend.needs_gcloud()) static_cast<void>(config.program());  // before making a key for it
+        confirm_user(backend, call, vm, policy.confirm, deadline);
         login::ensure_key_pair(config.key_file(), policy.can_prompt && !shares, runner, deadline);
     }
     return Attempt(backend, runner, request, fitted, Keys::enrolled, deadline).run();

@@ -3,6 +3,7 @@
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/gce/retry.hpp"
+#include "iapssh/os/processes.hpp"
 #include "iapssh/session/holds.hpp"
 #include "iapssh/session/report.hpp"
 #include "iapssh/session/sockets.hpp"
@@ -27,6 +28,7 @@ void carry_once(Backend& backend, tunnel::Stream& stream, const Brief& brief, De
     }
     Keeper keeper(socket, Seconds(brief.persist_seconds), deadline.clock());
     if (!brief.socket.empty()) {
+        note_carrier(socket, os::own_id());
         stream.tick = keeper.interval();
         stream.on_tick = [&] {
             try {

@@ -88,6 +88,8 @@ SshResult run_reporting(os::Runner& runner, os::Command command, Brief brief, De
     if (!brief.askpass.empty() || (!on_terminal && !user_has_askpass())) {
         command.variables["SSH_ASKPASS"] = scratch.folder() + "/" + askpass_name;
         command.variables["SSH_ASKPASS_REQUIRE"] = "force";
+        // Before OpenSSH 8.4, only this has it use an askpass.
+        if (os::env("DISPLAY").empty()) command.variables["DISPLAY"] = "none";
         os::make_link(os::own_executable(), command.variables["SSH_ASKPASS"]);
     }
 

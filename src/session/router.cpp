@@ -31,7 +31,7 @@ os::Command sftp_with_gcloud(Call call, const gce::Vm& vm) {
 Router::Way Router::way_for(const Call& call, const gce::Vm& vm) const {
     Way own{call, Socket(backend_.config(), call, vm)};
     const bool may_use_other = circumstances_.reuse && openssh::host_key_checking(call) == "no" &&
-                               (!openssh::needs_own_connection(call) || openssh::control_operation(call));
+                               (shares(call) || openssh::control_operation(call));
     if (!may_use_other || os::socket_is_live(own.socket.path())) return own;
     Call checking = call;
     checking.options.insert(checking.options.begin(), keyword("StrictHostKeyChecking", "accept-new"));
@@ -40,13 +40,17 @@ Router::Way Router::way_for(const Call& call, const gce::Vm& vm) const {
 }
 
 bool Router::shares(const Call& call) const {
-    return circumstances_.reuse && !openssh::needs_own_connection(call);
+    // In a run a forward is to last between the calls, as it does on OpenSSH's own master.
+    return circumstances_.reuse && !openssh::needs_own_connection(call) &&
+           (circumstances_.run || openssh::forwards_of(call).empty());
 }
 
 std::optional<Login> Router::login_for(const Way& way, const gce::Vm& vm, Purpose purpose) {
     const Circumstances& now = circumstances_;
     if (now.on_opening) std::exchange(circumstances_.on_opening, nullptr)();
-    const LoginPolicy policy{purpose, now.enrol, now.can_prompt, now.run.has_value(), now.persist, now.plan};
+    const LoginPolicy policy{
+        purpose,     now.enrol, now.can_prompt, now.run.has_value(), now.persist, now.is_fleet || now.run,
+        now.confirm, now.plan};
     const auto access = get_login(backend_, runner_, way.call, vm, policy, deadline_);
     return access ? std::optional(access->login) : std::nullopt;
 }
@@ -62,8 +66,10 @@ os::Command Router::command_for(const Call& call, const gce::Vm& vm, const std::
     if (openssh::first_value(call, "connecttimeout")) {
         options.push_back(keyword("ConnectTimeout", std::to_string(deadline_.wait().count())));
     }
-    const auto flags = login::FirstContact(backend_.config(), call, vm, deadline_).key_flags();
-    return gcloud::session_command(backend_.config(), call, vm, flags.words, options, circumstances_.run.has_value());
+    const Words flags =
+        gce::retried(deadline_, [&] { return backend_.key_flags(call, vm, circumstances_.plan != nullptr, deadline_); },
+                     {[&] { return backend_.get(vm, deadline_); }});
+    return gcloud::session_command(backend_.config(), call, vm, flags, options, circumstances_.run.has_value());
 }
 
 void Router::open_ahead(const Call& given, const gce::Vm& vm) {
@@ -120,6 +126,7 @@ Control Router::list_forwards(const Call& call, const gce::Vm& vm, const std::op
     if (forwards.empty() || circumstances_.plan != nullptr) return {};
     const Socket socket = Socket::of_own();
     note_caller(socket, os::own_id());
+    note_carrier(socket, os::own_id());
     socket.announce({openssh::host_of(call), vm, login.value_or(login::requested_login(backend_.config(), call)),
                      backend_.principal(), backend_.name(), deadline_.clock().unix_seconds(), forwards});
     return {socket.path(), true};

@@ -68,13 +68,15 @@ void LocalEnd::connected() {
     if (!stream_.ssh) commit();
 }
 
-void LocalEnd::watch_silence(Steady::time_point from) {
-    silence_.expires_at(from + stream_.silence_limit);
-    silence_.async_wait([this, from](const error_code& error) {
+// In slices, each of which counts once however late it ends. So time in which this machine slept is no silence.
+void LocalEnd::watch_silence(Steady::time_point from, int silent_slices) {
+    constexpr int slices = 8;
+    silence_.expires_at(from + Milliseconds(stream_.silence_limit) / slices);
+    silence_.async_wait([this, from, silent_slices](const error_code& error) {
         if (error) return;
         if (last_heard_ > from) return watch_silence(last_heard_);
-        stream_.on_silence();
-        watch_silence(Steady::now());
+        if (silent_slices + 1 == slices) stream_.on_silence();
+        watch_silence(Steady::now(), (silent_slices + 1) % slices);
     });
 }
 

@@ -39,7 +39,7 @@ private:
     void start_write();
     void report_stage();
     void keep_ticking();
-    void watch_silence(Steady::time_point from);
+    void watch_silence(Steady::time_point from, int silent_slices = 0);
     [[nodiscard]] bool has_output() const;
 
     boost::asio::io_context& io_;

@@ -9,11 +9,11 @@ from . import calls, runs
 
 def main():
     parts = {part.__name__: part for part in (
-        calls.call, calls.connect_far, calls.upload, calls.memory, calls.inventory, runs.playbook, runs.playbook_far,
-        runs.ping, runs.ping_far, runs.scale)}
+        calls.call, calls.connect_far, calls.upload, calls.memory, calls.inventory, runs.playbook, runs.raw,
+        runs.ping, runs.bridges, runs.scale)}
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--against", metavar="FOLDER", help="the full path of another build's executables")
     parser.add_argument("--ways", metavar="REGEX", default="", help="in runs of Ansible, only the ways that match")
     options = parser.parse_args()

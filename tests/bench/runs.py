@@ -4,24 +4,28 @@ import shutil
 import statistics
 from pathlib import Path
 
-from cloud.bed import ANSIBLE
+from cloud.bed import ANSIBLE, MITOGEN
 
 from . import contenders
 from .contenders import end_connections, iapssh
 from .measure import compare, fleet, memory_of, show, timed, verdict
 
-PLAYBOOK = [ANSIBLE["2.20"] / "ansible-playbook", "-f5", Path(__file__).with_name("ten_tasks.yml")]
-PING = [ANSIBLE["2.20"] / "ansible", "all", "-f5", "-m", "ping"]
+# Every way runs with the Ansible that the Mitogen is for.
+PROGRAMS = ANSIBLE[MITOGEN.ansible]
+PLAYBOOK = [PROGRAMS / "ansible-playbook", "-f5", Path(__file__).with_name("ten_tasks.yml")]
+RAW = [PROGRAMS / "ansible-playbook", "-f5", Path(__file__).with_name("raw_tasks.yml")]
+PING = [PROGRAMS / "ansible", "all", "-f5", "-m", "ping"]
 
-PLAIN, PROXY, SCRIPTS, GOOGLES = "plain SSH", "gcloud ProxyCommand", "wrapper scripts", "google.cloud.iap"
-FIRST, KNOWN, KNOWN_AHEAD = "gcloud, first contact", "gcloud, known hosts", "gcloud, known hosts, plugin"
-NATIVE, AHEAD, AHEAD_KNOWN = "native, first contact", "native, first contact, plugin", "native, known hosts, plugin"
-AHEAD_FILE = "native, first contact, plugin, credential file"
+PLAIN, PIPED, PLAIN_MITOGEN = "plain SSH", "plain SSH, piped", "plain SSH, Mitogen"
+PROXY, SCRIPTS, GOOGLES = "gcloud ProxyCommand", "wrapper scripts", "google.cloud.iap"
+FIRST, FIRST_AHEAD, KNOWN = "gcloud, first contact", "gcloud, first contact, plugin", "gcloud, known hosts"
+AHEAD, AHEAD_KNOWN = "native, first contact, plugin", "native, known hosts, plugin"
+FAST, FAST_KNOWN = "native, first contact, plugin, Mitogen", "native, known hosts, plugin, Mitogen"
 OTHER = "the other build: gcloud, first contact"
-WAYS = {PLAIN: contenders.plain_ssh, PROXY: contenders.proxy_command, SCRIPTS: contenders.wrapper_scripts,
-        GOOGLES: contenders.plugin, FIRST: iapssh("gcloud"), KNOWN: iapssh("gcloud"),
-        KNOWN_AHEAD: iapssh("gcloud", "--plugin"), NATIVE: iapssh("native"), AHEAD: iapssh("native", "--plugin"),
-        AHEAD_KNOWN: iapssh("native", "--plugin"), AHEAD_FILE: iapssh("native", "--plugin"), OTHER: iapssh("gcloud")}
+WAYS = {**dict.fromkeys([PLAIN, PIPED, PLAIN_MITOGEN], contenders.plain_ssh), PROXY: contenders.proxy_command,
+        SCRIPTS: contenders.wrapper_scripts, GOOGLES: contenders.plugin, FIRST_AHEAD: iapssh("gcloud", "--plugin"),
+        **dict.fromkeys([FIRST, KNOWN, OTHER], iapssh("gcloud")),
+        **dict.fromkeys([AHEAD, AHEAD_KNOWN, FAST, FAST_KNOWN], iapssh("native", "--plugin"))}
 
 
 def race(bed, count, names, argv, options):
@@ -29,8 +33,9 @@ def race(bed, count, names, argv, options):
     vms = fleet(bed, count)
     times = {name: [] for name in names if (name != OTHER or options.against) and re.search(options.ways, name)}
     notes = {}
-    environments = {OTHER: {"PATH": f"{options.against}:{bed.env['PATH']}"}, AHEAD_FILE: {
-        "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE": bed.service_account_file("ci@shop-prod.iam.gserviceaccount.com")}}
+    environments = {OTHER: {"PATH": f"{options.against}:{bed.env['PATH']}"},
+                    PIPED: {"ANSIBLE_SSH_TRANSFER_METHOD": "piped"},
+                    **dict.fromkeys([PLAIN_MITOGEN, FAST, FAST_KNOWN], MITOGEN.variables)}
     for number in range(options.rounds):
         for name in times:
             if number > 0 and name in (SCRIPTS, GOOGLES):
@@ -43,7 +48,7 @@ def race(bed, count, names, argv, options):
             starts = len(bed.gcloud_starts())
             assert "known" not in name or starts <= count, f"{name}: the hosts were not known"
             notes[name] = f"{starts} gcloud commands"
-            if name in (KNOWN, NATIVE):
+            if name in (FIRST, AHEAD):
                 notes[name] += ", " + memory_of(bed)
     for name, seconds in times.items():
         show(name, seconds, notes[name])
@@ -52,37 +57,40 @@ def race(bed, count, names, argv, options):
     return times
 
 
+def compare_with_plain(times):
+    for name in (AHEAD, AHEAD_KNOWN):
+        compare(times, name, PIPED if PIPED in times else PLAIN, most=1.0)
+    for name in (FAST, FAST_KNOWN):
+        compare(times, name, PLAIN, most=0.5)
+        compare(times, name, PLAIN_MITOGEN, most=1.0)
+
+
 def playbook(bed, options):
-    """4 hosts, 10 tasks, 5 forks"""
-    ways = [PLAIN, PROXY, OTHER, FIRST, KNOWN, AHEAD_FILE, AHEAD, AHEAD_KNOWN, GOOGLES, SCRIPTS]
-    times = race(bed, 4, ways, PLAYBOOK, options)
-    compare(times, SCRIPTS, FIRST, least=5)
-    compare(times, GOOGLES, FIRST, least=1.7)
-    for name in (AHEAD_FILE, AHEAD, AHEAD_KNOWN):
-        compare(times, name, PLAIN, most=1.1)
-
-
-def playbook_far(bed, options):
-    """The same with a round trip of 100 ms"""
+    """10 hosts, 10 tasks, 5 forks, and a round trip of 100 ms"""
     bed.world.round_trip = 0.1
-    times = race(bed, 4, [PLAIN, AHEAD_FILE, AHEAD, AHEAD_KNOWN], PLAYBOOK, options)
-    for name in (AHEAD_FILE, AHEAD, AHEAD_KNOWN):
-        compare(times, name, PLAIN, most=1.0)
+    compare_with_plain(race(bed, 10, [PLAIN, PIPED, PLAIN_MITOGEN, AHEAD, FAST, FAST_KNOWN], PLAYBOOK, options))
+
+
+def raw(bed, options):
+    """The same with tasks that cost the VMs almost nothing"""
+    bed.world.round_trip = 0.1
+    compare_with_plain(race(bed, 10, [PLAIN, PLAIN_MITOGEN, AHEAD, FAST], RAW, options))
 
 
 def ping(bed, options):
-    """A ping of 30 hosts, 5 forks"""
-    times = race(bed, 30, [PLAIN, PROXY, OTHER, FIRST, KNOWN, NATIVE], PING, options)
-    compare(times, PROXY, NATIVE, least=1.6)
-
-
-def ping_far(bed, options):
-    """The same with a round trip of 100 ms"""
+    """A ping of 30 hosts, 5 forks, and a round trip of 100 ms"""
     bed.world.round_trip = 0.1
-    times = race(bed, 30, [PLAIN, PROXY, NATIVE, AHEAD_FILE, AHEAD, AHEAD_KNOWN, KNOWN_AHEAD], PING, options)
-    for name in (AHEAD_FILE, AHEAD, AHEAD_KNOWN):
-        compare(times, name, PLAIN, most=0.9)
-    compare(times, KNOWN_AHEAD, PROXY, most=1.0)
+    times = race(bed, 30, [PLAIN, PROXY, OTHER, FIRST, KNOWN, FIRST_AHEAD, AHEAD], PING, options)
+    compare_with_plain(times)
+    for name in (FIRST, FIRST_AHEAD):
+        compare(times, name, PROXY, most=1.2)
+
+
+def bridges(bed, options):
+    """The playbook on 4 hosts, with no round trip, through the other ways to IAP"""
+    times = race(bed, 4, [PROXY, FIRST, GOOGLES, SCRIPTS], PLAYBOOK, options)
+    compare(times, SCRIPTS, FIRST, least=5)
+    compare(times, GOOGLES, FIRST, least=1.7)
 
 
 def scale(bed, options):

@@ -85,6 +85,12 @@ def admit(request, method, permission=None, resource=""):
     principal_of(request)
     if world.faults.api_errors:
         raise ApiError(world.faults.api_errors.pop(0), "The service is currently unavailable.")
+    if world.faults.narrow_scopes:
+        raise ApiError(403, "Request had insufficient authentication scopes.", "insufficientPermissions")
+    if (api := request.host.split(".")[0]) in world.faults.disabled_apis:
+        raise ApiError(403, f"The {api} API has not been used in project 42 before or it is disabled. Enable it by "
+                            f"visiting https://console.developers.google.com/apis/api/{api}.googleapis.com/overview"
+                            "?project=42 then retry.", "accessNotConfigured")
     if permission and not world.allows(permission):
         raise ApiError(403, f"Required '{permission}' permission for '{resource}'")
     if request.path.startswith("/compute/") and request.method == "GET":

@@ -24,10 +24,11 @@ def vm_json(vm):
     if vm.public_address:
         interface["accessConfigs"] = [{"name": "External NAT", "natIP": vm.public_address}]
     return {"kind": "compute#instance", "id": str(vm.id), "name": vm.name, "status": vm.status,
-            "zone": f"{project}/zones/{vm.zone}", "selfLink": COMPUTE + vm.path, "labels": {},
+            "zone": f"{project}/zones/{vm.zone}", "selfLink": COMPUTE + vm.path, "labels": vm.labels,
             "machineType": f"{project}/zones/{vm.zone}/machineTypes/e2-small", "networkInterfaces": [interface],
             "metadata": metadata_json(vm.metadata),
-            "disks": [{"boot": True, "guestOsFeatures": [{"type": "WINDOWS"}]}] * vm.windows,
+            "disks": [{"boot": True, "guestOsFeatures": [{"type": "WINDOWS" if vm.windows else "GVNIC"}]},
+                      *[{"boot": False, "guestOsFeatures": [{"type": "WINDOWS"}]}] * vm.windows_disk_attached],
             "serviceAccounts": [{"email": vm.service_account}] if vm.service_account else []}
 
 
@@ -109,6 +110,12 @@ async def get_guest_attributes(request):
     draw_on_quota(request.app["world"], "guest_attributes", resource_of(request))
     kind, key = request.app["guests"].of(vm_of(request)).host_key.split()[:2]
     return web.json_response({"queryValue": {"items": [{"namespace": "hostkeys", "key": kind, "value": key}]}})
+
+
+@routes.get(INSTANCE + "/serialPort")
+async def get_serial_output(request):
+    admit(request, "instances.getSerialPortOutput", "compute.instances.getSerialPortOutput", resource_of(request))
+    return web.json_response({"contents": vm_of(request).serial_log[int(request.query.get("start", 0)):]})
 
 
 def start_operation(request, scope, target, status=None):

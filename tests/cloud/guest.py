@@ -25,13 +25,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def unexpired(line):
+def unexpired(line, hours_ahead=0):
     parts = line.split(None, 3)
     if len(parts) < 4 or parts[2] != "google-ssh":
         return True
     try:
         expiry = datetime.datetime.strptime(json.loads(parts[3])["expireOn"], "%Y-%m-%dT%H:%M:%S%z")
-        return expiry.timestamp() > time.time()
+        return expiry.timestamp() > time.time() + hours_ahead * 3600
     except ValueError:
         return False
 
@@ -47,6 +47,7 @@ class Guest:
         self.sshd = None
         self.port = None
         self.certified = set()
+        self.named = set()  # the users that metadata has named
         self.starting = asyncio.Lock()
         self.make_folder(folder)
         self.make_folder(folder / "keys")
@@ -104,9 +105,15 @@ class Guest:
         sources = [(vm.path, vm.metadata)]
         if not world.enabled(vm, "block-project-ssh-keys") and not vm.metadata.get("sshKeys"):
             sources.append(("projects/" + vm.project, world.projects[vm.project]))
-        return [line.strip().split(":", 1) for where, metadata in sources for item in ("ssh-keys", "sshKeys")
-                for line in metadata.get(item, "").splitlines()
-                if ":" in line and world.key_arrived(where, line) and unexpired(line)]
+        lines = [line.strip() for where, metadata in sources for item in ("ssh-keys", "sshKeys")
+                 for line in metadata.get(item, "").splitlines() if ":" in line and world.key_arrived(where, line)]
+        accounts = [line.split(":", 1) for line in lines if unexpired(line, world.hours_ahead)]
+        # With a user's last key goes its whole authorized_keys, and so the keys that Google never added.
+        self.named.update(line.split(":")[0] for line in lines)
+        for user in self.named - {user for user, _ in accounts}:
+            if " AAAA" in vm.local_users.get(user, ""):
+                del vm.local_users[user]
+        return accounts
 
     def apply_keys(self):
         users = {user: [] for user in self.certified}

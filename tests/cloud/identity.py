@@ -72,6 +72,15 @@ async def patch_key(request):
     return web.json_response(profile_json(profile)["sshPublicKeys"][fingerprint(key)])
 
 
+@routes.delete("/v1/users/{user}/sshPublicKeys/{fingerprint}")
+async def delete_key(request):
+    admit(request, "oslogin.delete")
+    profile = profile_of(request)
+    profile.keys = {key: expiry for key, expiry in profile.keys.items()
+                    if fingerprint(key) != request.match_info["fingerprint"]}
+    return web.json_response({})
+
+
 @routes.post("/v1/users/{user}/projects/{project}")
 async def provision_account(request):
     _, profile, _ = await admit_write(request, "oslogin.provision")

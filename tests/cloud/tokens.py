@@ -77,13 +77,20 @@ async def exchange(request):
             not form["scope"] or not form["subject_token_type"]):
         return refuse("invalid_request", f"The audience does not accept {form['subject_token']}")
     world.counts["sts"] += 1
-    return issue(world, f"principal://{POOL}/subject/{form['subject_token'].split('.')[0]}",
-                 issued_token_type=ACCESS_TOKEN)
+    response = issue(world, f"principal://{POOL}/subject/{form['subject_token'].split('.')[0]}",
+                     issued_token_type=ACCESS_TOKEN)
+    world.clients[json.loads(response.body)["access_token"]] = request.headers.get("Authorization")
+    return response
 
 
 @routes.post("/v1/introspect")
 async def introspect(request):
-    principal = request.app["world"].tokens.get((await request.post())["token"])
+    """Only for the client that the token was exchanged with."""
+    world, token = request.app["world"], (await request.post())["token"]
+    client = request.headers.get("Authorization", "")
+    if not client.startswith("Basic ") or world.clients.get(token) != client:
+        return web.json_response({"error": "invalid_client"}, status=401)
+    principal = world.tokens.get(token)
     return web.json_response({"active": bool(principal), "username": principal})
 
 

@@ -20,6 +20,9 @@ class Vm:
     service_account: str = None
     metadata: dict = field(default_factory=dict)
     windows: bool = False  # only to the API
+    windows_disk_attached: bool = False
+    labels: dict = field(default_factory=dict)
+    serial_log: str = ""
     # For a host outside Compute Engine: its destination group and network. Its zone is a region, its name an address.
     group: tuple = None
     local_users: dict = field(default_factory=dict)  # that Google knows nothing of: name -> a password or a key line
@@ -61,6 +64,8 @@ class Faults:
     loses_writes: bool = False  # of metadata
     key_management_off: bool = False
     api_errors: list = field(default_factory=list)  # statuses for the next API calls
+    disabled_apis: set = field(default_factory=set)
+    narrow_scopes: bool = False  # as a VM's default ones
     hold_reads: bool = False  # instances.get does not answer
     silent: bool = False  # connections are accepted, and nothing is ever answered
     zones_down: set = field(default_factory=set)
@@ -94,6 +99,7 @@ class Quotas:
 class World:
     def __init__(self):
         self.round_trip = 0  # seconds, between the client and all of the cloud
+        self.hours_ahead = 0  # of the guests' clocks
         self.quotas, self.used, self.began = Quotas(), Counter(), time.monotonic()
         self.vms = []
         self.outside = []  # the hosts of destination groups
@@ -104,6 +110,7 @@ class World:
         self.projects = {}  # id -> metadata
         self.profiles = {}  # principal -> Profile
         self.tokens = {}  # token -> principal
+        self.clients = {}  # token -> the Authorization header of its exchange
         self.expired_logins = set()
         self.denied = {}  # permission -> time until which it is denied
         self.granted_on_vm_only = set()
@@ -151,5 +158,5 @@ class World:
     @property
     def writes(self):
         kinds = ("projects.setCommonInstanceMetadata", "instances.setMetadata", "oslogin.import", "oslogin.patch",
-                 "oslogin.provision")
+                 "oslogin.provision", "oslogin.delete")
         return {kind: self.counts[kind] for kind in kinds if self.counts[kind]}

@@ -98,11 +98,11 @@ def test_typos_and_gclouds_spellings(bed, shop):
     assert bed.run("iapssh", "web-1", "echo", "--command=x").stdout == "--command=x\n"
 
 
-def test_a_flag_is_used_or_refused(bed, shop):
+def test_a_flag_is_used_or_warned_of(bed, shop):
     for arguments in (["ls", "--persist=1h"], ["status", "--account=bob"], ["init", f"--zone={B}"],
-                      ["proxy", "--ssh-key-file=k", "web-1", "22"], ["doctor", "--reuse=no"],
+                      ["proxy", "--ssh-key-file=k", "--dry-run", "web-1", "22"], ["doctor", "--reuse=no"],
                       ["close", "--tunnel=native"]):
-        assert arguments[1].split("=")[0] in bed.run("iapssh", *arguments, status=2).stderr
+        assert arguments[1].split("=")[0] + " has no effect" in bed.run("iapssh", *arguments).stderr
     bed.run("iapssh", "open", "web-1")
     for zone, count in ((B, 1), (C, 0)):
         assert len(json.loads(bed.run("iapssh", "status", "--json", f"--zone={zone}").stdout)) == count

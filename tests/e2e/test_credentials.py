@@ -61,6 +61,10 @@ def test_each_kind_of_file_without_gcloud(bed, web, kind):
     bed.become_a_job()
     bed.env["GOOGLE_APPLICATION_CREDENTIALS"] = path = make(bed)
     web.metadata["enable-oslogin"] = "TRUE"
+    if expected == PAT:
+        assert "Set CLOUDSDK_CORE_ACCOUNT to its principal://" in refusal(bed, qualified(web), "true")
+        bed.env["CLOUDSDK_CORE_ACCOUNT"] = PAT
+        bed.counts.clear()
     result = bed.run("iapssh", "--log-level=debug", qualified(web), "echo $VM")
     assert result.stdout.strip() == web.place and list(bed.world.profiles) == [expected]
     assert (bed.counts["oslogin.sign"], bed.counts["oslogin.import"]) == ((1, 0) if "federation" in kind else (0, 1))

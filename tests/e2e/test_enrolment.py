@@ -43,14 +43,16 @@ def test_a_job_with_only_a_service_accounts_file(bed, version):
     assert bed.world.writes == {**PROJECT_WRITE, "oslogin.import": 1, "instances.setMetadata": 1}
     [expiry] = bed.world.profiles[ROBOT].keys.values()
     assert 5 * 3600 < expiry / 1e6 - time.time() <= 6 * 3600
-    assert "expireOn" in bed.world.projects["shop-prod"]["ssh-keys"]
+    assert "expireOn" not in bed.world.projects["shop-prod"]["ssh-keys"]
 
 
 @pytest.mark.parametrize("metadata, where", [
     ({}, "the metadata of the project shop-prod"), ({"enable-oslogin": "TRUE"}, f"the OS Login profile of {ACCOUNT}"),
     ({"block-project-ssh-keys": "TRUE"}, f"the metadata of web-0 (shop-prod/{B})")])
-def test_an_enrolment_is_announced_and_a_jobs_key_expires(bed, metadata, where):
-    fleet(bed, 1, **metadata)
+@pytest.mark.both
+def test_an_enrolment_is_announced_and_a_jobs_key_expires_beside_a_lasting_one(bed, metadata, where):
+    [vm] = fleet(bed, 1, **metadata)
+    (vm.metadata if metadata else bed.world.projects["shop-prod"])["ssh-keys"] = "ada:" + bed.own_key()[1]
     said = bed.run("iapssh", "--log-file=log", "web-0", "true", env={"CI": "true"}).stderr
     assert re.fullmatch(rf"iapssh: warning: enrolled the key {bed.key} for user \w+ in {re.escape(where)}, until .*\n",
                         said)

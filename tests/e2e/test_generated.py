@@ -56,7 +56,7 @@ class Repository:
         self.arguments += ["-i", source] * by_flag
         self.by_hand = None if self.plays != "." or "-e" in self.arguments else [f"--inventory={source}"] * by_flag
         self.write("ansible.cfg", "[defaults]\nvault_password_file = password\n" + f"inventory = {source}\n" * (not by_flag))
-        self.run("iapssh", "init", *["--plugin"] * self.plugin, "--inventory=", "--persist=10m")
+        self.run("iapssh", "init", *["--plugin"] * self.plugin, "-i", "/dev/null")
 
     def variables(self):
         choose = self.random.choice
@@ -114,7 +114,7 @@ def judge(at, meant, stderr):
     (project, zone, _), (wanted, wanted_zone, _) = at.split("/"), meant.split("/")
     if project == wanted and wanted_zone in (zone, "?"):
         return "right"
-    announced = re.search(rf"taken to be in [^\n]*{project}", stderr) and wanted == "?"
+    announced = re.search(rf"taken to be in [^\n]*{project}", stderr) and wanted in ("?", project)
     return "announced" if announced else f"WRONG: at {at}, meant {meant}"
 
 

@@ -1,10 +1,12 @@
 """What has been released. Lines may be added here, and none may be changed or removed."""
 import json
 import shlex
+import shutil
 
 import pytest
 
-from helpers import B, planned, qualified
+from cloud.bed import SOURCE
+from helpers import B, landed, planned, qualified
 
 pytestmark = pytest.mark.only("native")
 
@@ -13,12 +15,14 @@ SWITCHES = {"init": ["--dry-run", "--plugin"], "doctor": ["--all", "--json", "--
             "proxy": ["--ssh", "--dry-run"], "forward": [], "open": []}
 SWITCHES["ls"] += ["--groups", "--sources"]
 SWITCHES["ssh-config"] += ["--wildcard"]
+SWITCHES["ls"] += ["--show-labels", "--show-groups"]
+SWITCHES.update({"keys": ["--json", "--remove-old", "--yes"], "env": ["--json", "--names"], "run": [], "version": []})
 # Each with a value, and what that puts into a dry run.
 SETTINGS = {"tunnel": ("gcloud", "--tunnel=gcloud"), "reuse": ("no", "ControlPath=none"),
             "persist": ("1h30m", "ControlPersist=5400"), "wait": ("7", "--wait=7"),
             "inventory": ("other", "instances/db-1"), "direct": ("w*", "/usr/bin/ssh -- web-1 true"),
             "log_level": ("error", "--log-level=error"), "log_file": ("log", "/work/log")}
-SETTINGS["enrol"] = ("no", "Port=22 -o IdentityFile=KEY -o HostKeyAlias")
+SETTINGS["enroll"] = SETTINGS["enrol"] = ("no", "Port=22 -o IdentityFile=KEY -o HostKeyAlias")
 PASSED_ON = [f"--zone={B}", "--project=shop-prod", "--account=a@b.c", "--configuration=default",
              "--impersonate-service-account=s@b.c", "--access-token-file=/t", "--credential-file-override=/c",
              "--billing-project=bills", "--trace-token=t", "--iap-tunnel-url-override=wss://r",
@@ -55,6 +59,45 @@ def test_settings_as_flag_variable_and_key(bed, web):
             bed.ansible_cfg(iapssh=line)
             plan = bed.run("iapssh", "--dry-run", *base, *flags, "web-1", "true", env=env).stdout
             assert sign.replace("KEY", str(bed.key)) in plan, name
+
+
+def test_every_subcommand_of_0_1_0_takes_every_setting_and_flag(bed, web):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in (
+        ("tunnel", "native"), ("reuse", "no"), ("persist", "1h"), ("wait", "7"), ("inventory", "hosts"),
+        ("direct", "nas"), ("log_level", "warn"), ("zone", B), ("project", "shop-prod"), ("ssh-key-file", bed.key))]
+    for command in (["init", "--dry-run"], ["doctor"], ["ls"], ["status"], ["close"], ["close", "web-1"], ["ssh-config"],
+                    ["proxy", "--dry-run", "web-1", "22"]):
+        assert "has no effect" in bed.run("iapssh", *command, *flags, "--quiet", "--log-http").stderr
+    bed.where("web-1")
+    assert "--tunnel has no effect" in bed.run("iapssh", "close", "--tunnel=native").stderr and not bed.connections()
+
+
+@pytest.mark.both
+def test_the_plugin_file_of_0_2_0(bed, twins, version):
+    bed.run("iapssh", "init", "--plugin")
+    shutil.copy(SOURCE / "tests/fixtures/plugin-0.2.0.py", bed.work / "connection_plugins/iapssh.py")
+    bed.write("hosts", "web-1\ndb-1 project=shop-stage")
+    assert landed(bed, pattern="web-1", version=version) == [twins[1].place]
+    assert landed(bed, "-e", "project=shop-prod", pattern="web-1", version=version) == [twins[0].place]
+    bed.playbook("""
+        - hosts: web-1
+          gather_facts: false
+          tasks: [ansible.posix.synchronize: {src: hosts, dest: a, owner: false, group: false}, meta: reset_connection]
+        """, version=version)
+    assert (bed.vm_home(twins[1]) / "a").exists()
+
+
+def test_version_1_of_the_file_of_environments(bed, twins):
+    bed.write(bed.home / ".config/iapssh/environments", f"""
+        [iapssh]
+        version = 1
+
+        [stage]
+        folder = {bed.work}
+        inventory = stage
+        config = {bed.work}/ansible.cfg
+        """)
+    assert planned(bed, "web-1.stage", cwd=bed.home) == planned(bed, "--env=stage", "web-1") == twins[1].place
 
 
 def test_the_plugins_flags_and_the_project_setting(bed, web):

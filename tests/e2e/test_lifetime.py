@@ -1,5 +1,8 @@
 """How long connections and their processes live."""
 import os
+import time
+import subprocess
+import re
 import signal
 
 import pytest
@@ -92,7 +95,7 @@ def test_the_first_call_after_idle_minutes_sweeps_and_works(bed, web):
 
 def test_a_master_writes_nothing_as_it_works(bed, web):
     def sizes():
-        return {name: (bed.state / name).stat().st_size for name in state_files(bed)}
+        return {name: (bed.state / name).stat().st_size for name in state_files(bed) if ".callers/" not in name}
 
     bed.where("-vvv", "web-1")
     before = sizes()
@@ -100,6 +103,31 @@ def test_a_master_writes_nothing_as_it_works(bed, web):
         bed.where("web-1")
     [master] = bed.masters()
     assert sizes() == before and os.readlink(f"/proc/{master}/fd/2") == "/dev/null"
+    wait_until(lambda: not list(bed.state.glob("holds/*.callers/*")))
+
+
+@pytest.mark.both
+def test_close_ends_a_connection_whose_upload_has_stalled(bed, web):
+    with open("/dev/zero") as zeros:
+        call = bed.start("iapssh", "web-1", "head -c 1000000 >/dev/null; echo started; cat >/dev/null", stdin=zeros)
+    assert call.stdout.readline() == "started\n"
+    [proxy] = [number for number, title in bed.processes().items() if re.match(r"\S*/iapssh proxy", title)]
+    os.kill(proxy, signal.SIGSTOP)  # nothing takes what the master sends
+    time.sleep(1)
+    assert "Closed" in bed.run("iapssh", "close").stdout and not bed.connections()
+    assert "'iapssh close' has ended" in bed.finish(call, status=255).stderr
+    wait_until(lambda: not bed.masters())
+
+
+def test_time_in_which_the_machine_slept_is_no_silence(bed, web):
+    call = bed.start("iapssh", "-oServerAliveInterval=1", "-oServerAliveCountMax=3", "web-1", "echo started; read x",
+                     stdin=subprocess.PIPE)
+    assert call.stdout.readline() == "started\n"
+    for number, pause in ((signal.SIGSTOP, 5), (signal.SIGCONT, 1)):
+        for process in bed.processes():
+            os.kill(process, number)
+        time.sleep(pause)
+    assert bed.finish(call, input="\n").stderr == ""
 
 
 def test_a_master_whose_starter_is_killed_is_listed_and_closed(bed, web):

@@ -237,11 +237,11 @@ def test_synchronize_works_unedited(bed, twins, version):
           vars: {project: shop-stage}
           tasks:
             - ansible.posix.synchronize: {src: site/, dest: www/, rsync_opts: [--no-motd], owner: false, group: false}
-            - raw: echo {{ lookup('pipe', 'ssh -G elsewhere | grep ^hostname') }} > other
+            - {command: ssh -G elsewhere, register: other, delegate_to: localhost}
+            - assert: {that: "'iapssh' not in other.stdout and 'hostname elsewhere' in lookup('pipe', 'ssh -G elsewhere')"}
         """)
     bed.run(ANSIBLE[version] / "ansible-playbook", "plays/site.yml")
     assert (bed.vm_home(twins[1]) / "www/a.txt").read_text() == "pushed"
-    assert (bed.vm_home(twins[1]) / "other").read_text() == "hostname elsewhere\n"
 
 
 def test_init_updates_its_own_file_only_and_doctor_notices(bed, web):

@@ -1,4 +1,7 @@
 """The recipes of docs/recipes.md."""
+import pytest
+
+from cloud.guest import free_port
 from helpers import B, places, qualified
 
 
@@ -25,6 +28,41 @@ def test_rsync_recipe(bed, web):
     bed.run("rsync", "-rt", "-e", "iapssh", "site/", f"{qualified(web)}:www/")
     bed.run("rsync", "-rt", "-e", "iapssh", "ada@web-1:www/", "back/")
     assert (bed.work / "back/index.html").read_text() == "hello"
+    assert bed.counts["tunnels"] == 1
+
+
+def test_fabric_recipe(bed, web):
+    bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config").stdout)
+    assert web.place in bed.run("fab", "-H", "web-1", "--", "echo $VM").stdout
+    bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", "--wildcard").stdout)
+    assert web.place not in bed.run("fab", "-H", "web-1.iap", "--", "echo $VM", status=None).stdout
+
+
+def test_testinfra_recipe(bed, web):
+    bed.write("test_vm.py", f"def test_vm(host):\n    assert host.check_output('echo $VM') == '{web.place}'\n")
+    result = bed.run("/usr/bin/python3", "-m", "pytest", "--hosts=ansible://all?force_ansible=True", "test_vm.py")
+    assert "1 passed" in result.stdout
+
+
+def test_recipe_for_copying_to_and_from_many(bed, web):
+    bed.write("app.conf", "hello")
+    bed.run("ansible", "all", "-m", "copy", "-a", "src=app.conf dest=~/")
+    bed.run("ansible", "all", "-m", "fetch", "-a", "src=~/app.conf dest=fetched/")
+    assert [path.read_text() for path in bed.work.glob("fetched/web-1/**/app.conf")] == ["hello"]
+
+
+@pytest.mark.both
+def test_a_remote_forward_lasts_between_a_runs_calls(bed, web, version):
+    port = free_port()
+    bed.write("group_vars/all.yml", f"ansible_ssh_extra_args: -R {port}:127.0.0.1:{bed.emulator.ssh_port(web)}")
+    bed.playbook(f"""
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - {{shell: "sleep 1; bash -c 'head -c 4 < /dev/tcp/127.0.0.1/{port} > ~/heard'", async: 60, poll: 0}}
+            - {{wait_for: {{path: {bed.vm_home(web)}/heard, search_regex: SSH-, timeout: 60}}, delegate_to: localhost}}
+            - ping:
+        """, version=version)
     assert bed.counts["tunnels"] == 1
 
 

@@ -51,6 +51,49 @@ def test_shell_resize_ctrl_c_forward_and_exit_status(bed, web, terminal):
         socket.create_connection(("127.0.0.1", port))
 
 
+@pytest.mark.both
+def test_a_login_shell_says_where_it_is(bed, web, terminal):
+    web.metadata["enable-oslogin"] = "TRUE"
+    bed.enrol_os_login("ada_example_com")
+    terminal.type("iapssh web-1", f"iapssh: web-1 (shop-prod/{web.zone}) as ada_example_com\n$")
+    terminal.type("exit", "closed")
+    terminal.type("clear; iapssh web-1 'echo $((6 * 7))'; iapssh -q web-1", "42\n$")
+
+
+@pytest.mark.both
+def test_a_typed_user_that_is_new_is_asked_about(bed, web, terminal):
+    terminal.type("iapssh dpeloy@web-1 true; echo status $?.", "has no user dpeloy")
+    terminal.type("", "status 255.")
+    assert not bed.world.writes
+    terminal.type("clear; iapssh bob@web-1 'echo is $USER'", "[y/N]")
+    terminal.type("y", "is bob")
+    terminal.type("clear; echo | iapssh script@web-1 'echo is $USER'", "is script")
+    terminal.type("clear; iapssh keys --remove bob", "Remove these keys? [y/N]")
+    terminal.type("y", "Removed 1")
+    assert bed.world.writes == {"projects.setCommonInstanceMetadata": 3}
+
+
+def test_run_at_a_terminal_ends_with_ctrl_c(bed, web, terminal):
+    terminal.type("iapssh run all -- 'echo $((6 * 7)); sleep 500'", "running on 1 host in shop-prod\nweb-1: 42")
+    terminal.tmux("send-keys", "C-c")
+    terminal.type("echo status $?.", "status 130.")
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_completion_follows_the_inventory_flag_and_offers_no_local_file_on_a_vm(bed, terminal, shell):
+    bed.write("other", "zebra-1")
+    bed.write("local-file", "")
+    bed.run("iapssh", "env", "add", "stage", "-i", "other")
+    folder = SOURCE / "packaging/completions"
+    terminal.type("bash --norc" if shell == "bash" else "zsh -f", "")
+    terminal.type(f"PS1=ready; . {folder}/iapssh.bash; clear" if shell == "bash" else
+                  f"PS1=ready; fpath=({folder} $fpath); autoload compinit; compinit -u -D; clear", "ready")
+    for typed, completed in (("iapssh ls -i other ze", "other zebra-1"), ("iapssh --env st", "--env stage"),
+                             ("iapssh --inventory=other ze", "=other zebra-1"), ("iapscp web-1:loc", "web-1:loc#")):
+        terminal.tmux("send-keys", "C-u", typed, "Tab", *["#"] * completed.endswith("#"))
+        terminal.expect(completed)
+
+
 def test_a_key_with_a_passphrase(bed, web, terminal):
     bed.run("ssh-keygen", "-q", "-p", "-N", "open sesame", "-f", bed.key)
     assert "ssh-add" in bed.run("iapssh", "web-1", "true", status=255).stderr

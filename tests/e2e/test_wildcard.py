@@ -1,6 +1,7 @@
 """One block of ssh_config for a fleet that changes."""
 import pytest
 
+from cloud.guest import free_port
 from helpers import B, C
 
 
@@ -21,13 +22,28 @@ def test_new_and_recreated_vms_just_work_and_host_keys_are_checked(bed, web, ssh
     assert ssh("ssh", "web-1.iap", "echo $VM").stdout.strip() == web.place
     bed.run("iapssh", "close")
     bed.emulator.guest(web).new_host_key()
-    assert "HAS CHANGED" in ssh("ssh", "web-1.iap", "true", status=255).stderr
+    assert "host key has changed" in ssh("ssh", "web-1.iap", "true", status=255).stderr
+    assert "HAS CHANGED" in ssh("ssh", "-N", "web-1.iap", status=255).stderr
     web.id += 1000
     assert ssh("ssh", "web-1.iap", "echo $VM").stdout.strip() == web.place
 
     db = bed.world.add_vm("shop-prod", C, "db-1", metadata={"enable-oslogin": "true"})
     bed.faults.key_delay = 2
     assert ssh("ssh", "db-1.iap", "echo $USER $VM").stdout == f"ada_example_com {db.place}\n"
+
+
+@pytest.mark.both
+def test_calls_share_a_connection_but_for_those_that_would_outlive_their_client(bed, web, ssh):
+    for _ in range(3):
+        ssh("ssh", "web-1.iap", "true")
+    ssh("scp", "/etc/hostname", "web-1.iap:")
+    assert bed.where("web-1") == web.place and bed.counts["tunnels"] == 1
+    bed.start_agent()
+    with open(bed.home / ".ssh/config", "a") as config:
+        config.write("Host *.iap\n  ForwardAgent yes\n")
+    assert "in-agent" in ssh("ssh", "web-1.iap", "ssh-add -l").stdout and bed.counts["tunnels"] == 2
+    ssh("ssh", f"-L{free_port()}:localhost:1", "web-1.iap", "true")
+    assert bed.counts["tunnels"] == 3 and len(bed.connections()) == 2
 
 
 @pytest.mark.only("native")
@@ -52,6 +68,6 @@ def test_a_host_that_is_not_found_goes_nowhere_and_names_stay_text(bed, web, ssh
     assert "the VM does not exist" in result.stderr and "resolve hostname" not in result.stderr
     for arguments in (["x';touch made;'.iap"], ["-l", "x';touch made;'", "web-1.iap"], ["$(touch made).iap"]):
         ssh("ssh", *arguments, "true", status=255)
-    assert not list(bed.root.glob("*/made")) and bed.counts["tunnel attempts"] == 1
+    assert not list(bed.root.glob("*/made")) and bed.counts["tunnels"] == 1
     assert "Host *.prod\n" in bed.run("iapssh", "ssh-config", "--wildcard", "prod").stdout
     bed.run("iapssh", "ssh-config", "--wildcard", "web-*", status=2)

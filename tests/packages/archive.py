@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from cloud.bed import ANSIBLE, PROGRAMS, SOURCE, TOOLS, Bed
+from cloud.certificates import Authority
 from cloud.demo import greeted, stage_example
 
 [ARCHIVE] = SOURCE.glob("build/portable/iapssh-*.tar.gz")
@@ -55,21 +56,26 @@ def test_it_finds_the_authorities_of_debian_and_red_hat(bed, prefix, bundle):
     (etc := bed.root / "etc").mkdir()
     if bundle:
         bed.write(etc / bundle, bed.emulator.authority.pem.decode())
+        bed.write(etc / "ssl/certs/0badcafe.0", Authority().pem.decode())  # an extra one must not hide the bundle
     result = reach_vm(bed, "unshare", "-rm", "sh", "-c", f'mount -n --bind {etc} /etc && exec iapssh "$@"', "sh",
                       env={"SSL_CERT_FILE": None}, status=0 if bundle else 255)
     assert result.stdout == "hello" if bundle else "Install ca-certificates" in result.stderr
 
 
-def test_the_awx_example(bed, prefix):
+@pytest.mark.parametrize("with_key", [True, False])
+def test_the_awx_example(bed, prefix, with_key):
     steps = yaml.safe_load((SOURCE / "examples/awx/execution-environment.yml").read_text())["additional_build_steps"]
     bed.env.update(step[4:].split("=") for step in steps["append_final"] if step.startswith("ENV "))
     bed.env.update(GOOGLE_APPLICATION_CREDENTIALS=bed.service_account_file(DEPLOYER), AWX_PRIVATE_DATA_DIR="/runner",
                    ANSIBLE_CONNECTION_PLUGINS=prefix / "share/ansible/plugins/connection")  # where /usr would be
     folder = stage_example(bed, "static-inventory")
     (folder / "ansible.cfg").unlink()
-    bed.world.projects["shop-prod"]["ssh-keys"] = "ada:" + bed.start_agent()
-    bed.run(ANSIBLE["2.20"] / "ansible-playbook", "-i", "hosts.ini", "../site.yml", cwd=folder)
-    assert greeted(bed) == ALL and not bed.world.writes
+    project = bed.world.projects["shop-prod"]
+    project["ssh-keys"] = "deploy:" + bed.start_agent() if with_key else ""
+    # AWX always passes a user.
+    bed.run(ANSIBLE["2.20"] / "ansible-playbook", "-u", "deploy", "-i", "hosts.ini", "../site.yml", cwd=folder)
+    assert greeted(bed, "deploy") == ALL and bool(bed.world.writes) != with_key
+    assert re.findall(r"^\w+", project["ssh-keys"], re.M) == ["deploy"]
 
 
 def test_the_github_example(bed):

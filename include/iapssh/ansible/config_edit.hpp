@@ -36,4 +36,7 @@ std::string_view plugin_source();
 // Also makes that plugin the default connection, and has Ansible look for it.
 ConfigEdit set_plugin(const ConfigEdit& earlier, const std::string& path);
 
+// Also has plays run with Mitogen, whose strategy plugins are in `folder`.
+ConfigEdit set_mitogen(const ConfigEdit& earlier, const std::string& path, const std::string& folder);
+
 }  // namespace iapssh::ansible

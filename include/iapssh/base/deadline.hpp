@@ -16,6 +16,14 @@ public:
 
     Deadline(Clock& clock, Seconds wait) : clock_(clock), wait_(wait), end_(clock.now() + limit()) {}
 
+    // For work that nobody is waiting for. What it retried, such as a quota, it would take from those who are.
+    static Deadline for_one_try(Clock& clock) {
+        Deadline deadline(clock, Seconds(0));
+        deadline.retries_ = false;
+        return deadline;
+    }
+
+    [[nodiscard]] bool allows_retries() const { return retries_; }
     [[nodiscard]] Clock& clock() const { return clock_; }
     [[nodiscard]] Seconds wait() const { return wait_; }
     [[nodiscard]] Seconds limit() const { return wait_ + margin; }
@@ -37,6 +45,7 @@ private:
     Clock& clock_;
     Seconds wait_;
     Steady::time_point end_;
+    bool retries_ = true;
 };
 
 }  // namespace iapssh

@@ -16,6 +16,7 @@ enum class Fault {
     vm_stopped,
     vm_starting,
     api_denied,
+    api_disabled,  // or beyond the token's scopes. Neither mends itself
     api_busy,
     throttled,  // a quota is used up, and will refill
     tunnel_denied,

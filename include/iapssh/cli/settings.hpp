@@ -13,6 +13,7 @@ struct Settings {
     bool ahead = true;
     bool enrol = true;
     bool guess = true;
+    std::string env{};
     std::optional<Seconds> persist{};
     std::optional<Seconds> wait{};
     std::optional<Words> inventory{};
@@ -32,6 +33,8 @@ struct Setting {
     std::string_view help;
     void (*apply)(Settings& settings, const SettingValue& value);
 
+    std::string_view also{};  // another spelling of its name
+
     [[nodiscard]] std::string flag() const { return replace_all(name, "_", "-"); }
     [[nodiscard]] std::string variable() const { return "IAPSSH_" + upper(name); }
 };
@@ -39,8 +42,15 @@ struct Setting {
 const std::vector<Setting>& setting_table();
 bool is_setting_flag(const std::string& name);
 
+// The name under which a setting is written, if that is another spelling of it; else the same.
+std::string usual_spelling(const std::string& name);
+
+// A misspelt one is otherwise passed over in silence.
+void warn_of_unknown_variables();
+
 // A flag beats IAPSSH_NAME, which beats [iapssh] in ansible.cfg. Flags that are not settings are passed over.
 // A relative path in a flag or a variable starts at `folder`.
-Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config, const std::string& folder);
+Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config, const std::string& folder,
+                       const os::Environment& variables = os::environment());
 
 }  // namespace iapssh::cli

@@ -14,6 +14,7 @@ struct Check {
     std::string detail;
     Words fixes{};    // commands
     Words missing{};  // permissions
+    Words log{};      // the last lines of the VM's serial log
 };
 using Checks = std::vector<Check>;
 

@@ -26,7 +26,12 @@ std::string describe_guess(const ansible::Listing& listing, const ansible::Confi
 // A script that Ansible connects through today, that iapssh would not run, and that mentions a project; empty if none.
 std::string wrapper_with_project(const ansible::Listing& listing, const ansible::Config& config);
 
-// A file under the folder that uses the synchronize module without iapssh's recipe; empty if none does.
-std::string unserved_synchronize(const std::string& folder);
+// A suggestion, if some host has no pipelining and Mitogen does not make up for it; else empty.
+std::string suggest_pipelining(const ansible::Listing& listing, const ansible::Config& config,
+                               const resolve::Rules& rules);
+
+// A file under the folder that uses the synchronize module without iapssh's recipe; empty if none does. The plugin
+// serves all tasks but those that are delegated.
+std::string unserved_synchronize(const std::string& folder, bool has_plugin);
 
 }  // namespace iapssh::doctor

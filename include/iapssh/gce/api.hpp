@@ -22,6 +22,9 @@ private:
     const Client& client_;
 };
 
+// The end of what the VM has written to its first serial port.
+std::string serial_output(const Client& client, const Vm& vm, Deadline& deadline);
+
 // What a permission is granted on.
 enum class Resource { project, instance, tunnel, service_account };
 

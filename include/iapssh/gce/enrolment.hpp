@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "iapssh/gce/client.hpp"
 #include "iapssh/gce/compute.hpp"
 #include "iapssh/gce/metadata_keys.hpp"
@@ -11,7 +13,8 @@ namespace iapssh::gce {
 struct Enrolment {
     bool written;
     std::int64_t expires;
-    Words users{};  // of the OS Login profile
+    Words users{};         // of the OS Login profile
+    bool is_last = false;  // it expires, and its user has no key in that metadata that does not
 };
 
 // Throws Fault::api_denied if Google does not let the caller write there.
@@ -21,6 +24,12 @@ Enrolment enrol_in_instance(const Client& client, const Vm& vm, const NewKey& ke
                             Deadline& deadline);
 Enrolment enrol_in_os_login(const Client& client, const Vm& vm, const NewKey& key, std::int64_t needed_until,
                             Deadline& deadline);
+
+// Removes the lines that `choose` picks from each fresh read of an item that holds keys. A VM without a name stands
+// for its project.
+using ChooseLines = std::function<KeyLines(const KeyLines& lines)>;
+void remove_from_metadata(const Client& client, const Vm& holder, const ChooseLines& choose, Deadline& deadline);
+void remove_from_os_login(const Client& client, const std::string& fingerprint, Deadline& deadline);
 
 // The entry of the profile that gives this key longest, with `never` for no expiry. Its time is 0 if there is none.
 LoginProfile::Key key_in(const LoginProfile& profile, const std::string& blob);

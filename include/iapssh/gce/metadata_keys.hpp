@@ -1,13 +1,21 @@
 #pragma once
 
+#include <cstdint>
 #include <limits>
 
 #include "iapssh/base/text.hpp"
 
 // The lines of the metadata item "ssh-keys". Times are in seconds since 1970.
+//
+// When a user's last key there expires or is removed, the guest agent deletes that user's whole authorized_keys, with
+// the keys that Google never added. So nothing here leaves a user without a lasting key unless it was asked to.
 namespace iapssh::gce {
 
 inline constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
+
+// The comment of a key that was made for a job, then.
+std::string job_comment(std::int64_t now);
+bool is_job_comment(const std::string& comment);
 
 // A public key that is to be enrolled.
 struct NewKey {
@@ -16,6 +24,7 @@ struct NewKey {
     std::string blob;
     std::string comment{};
     std::int64_t expires = never;
+    bool expires_by_default = false;  // so it does only where that can remove nothing else
 
     // Whether an entry that holds until then makes a write needless.
     [[nodiscard]] bool is_served_by(std::int64_t holds_until, std::int64_t needed_until) const {
@@ -25,10 +34,33 @@ struct NewKey {
     [[nodiscard]] std::string text() const { return trim(type + " " + blob + " " + comment); }
 };
 
+struct KeyLine {
+    std::string text{};
+    std::string user{};  // empty for a line that is no key
+    std::string blob{};
+    std::optional<std::int64_t> expires = never;  // nothing if it cannot be read. The agent passes over such a line
+    bool is_jobs = false;
+    std::int64_t made = 0;  // of a job's key that does not expire; 0 if it does not say
+
+    [[nodiscard]] bool lasts() const { return !user.empty() && expires == never; }
+    // A job's that has expired, or that never will and is older than any job.
+    [[nodiscard]] bool is_old(std::int64_t now) const;
+};
+using KeyLines = std::vector<KeyLine>;
+
+KeyLines parse_key_lines(const std::string& lines);
+
+// Whether the user has a key that never expires, other than the one with that blob.
+bool has_lasting_key(const KeyLines& lines, const std::string& user, const std::string& except = "");
+
 // Until when the lines give this key to this user; 0 if they do not.
 std::int64_t metadata_key_expiry(const std::string& lines, const std::string& user, const std::string& blob);
 
-// The lines as gcloud would write them: with the key at the end, and without those that have expired.
-std::string with_key(const std::string& lines, const NewKey& key, std::int64_t now);
+// The lines as gcloud would write them: with the key at the end, and without those that have expired. A job's key
+// also replaces the old keys of that user's jobs.
+std::string with_key(const std::string& lines, NewKey key, std::int64_t now);
+
+// The old keys of jobs that can go, and leave each user the lasting key that it has.
+KeyLines old_job_keys(const KeyLines& lines, std::int64_t now);
 
 }  // namespace iapssh::gce

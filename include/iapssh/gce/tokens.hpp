@@ -32,8 +32,8 @@ public:
     [[nodiscard]] Token from_metadata_server(const std::string& host) const;
     // The last account of the chain is the target.
     [[nodiscard]] Token impersonate(const Token& token, Words chain) const;
-    // Whose token it is; empty if Google does not tell. A federated one needs its file's `introspection_url`.
-    [[nodiscard]] std::string owner_of(const std::string& token, const std::string& introspection_url) const;
+    // Whose token it is; empty if Google does not tell. `file` is the one that it came from, if any.
+    [[nodiscard]] std::string owner_of(const std::string& token, const CredentialFile& file) const;
 
 private:
     // Throws for an outage or a quota.

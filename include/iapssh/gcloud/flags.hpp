@@ -32,6 +32,8 @@ const std::vector<FlagRule>& flag_rules();
 // Null for a flag that iapssh does not know.
 const FlagRule* find_rule(std::string_view name);
 bool flag_takes_value(const std::string& name);
+// The environment variable that sets a property, such as "core/account".
+std::string variable_of(std::string_view property);
 
 // The gcloud flags of one call, checked and without repeats.
 class Flags {

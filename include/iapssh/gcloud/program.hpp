@@ -26,6 +26,8 @@ public:
 
     gce::InstanceList list(const std::string& project, Deadline& deadline) override;
     gce::Instance get(const gce::Vm& vm, Deadline& deadline) override;
+    // With each VM's metadata and disks, in one start of gcloud.
+    std::vector<gce::Instance> list_in_full(const std::string& project, Deadline& deadline) const;
 
     gce::Instance describe(const gce::Vm& vm, Deadline& deadline) const override;
     Dictionary project_metadata(const std::string& project, Deadline& deadline) const override;

@@ -18,6 +18,14 @@ struct Access {
     std::string beyond_native{};  // a kind of login that only gcloud can do
 };
 
+// What the metadata that a key would go into holds for its user.
+struct Standing {
+    bool os_login = false;         // so it would go into none
+    bool is_known = false;         // the user has a key there, or in the project's
+    bool has_lasting_key = false;  // other than gcloud's
+    bool has_own_lasting_key = false;
+};
+
 // The project and the OS Login profile are read once per cache.
 class AccessReader {
 public:
@@ -29,6 +37,9 @@ public:
     // Reads the project meanwhile, so that `read` seldom has to wait for Google.
     gce::Instance get_instance(const gce::Vm& vm, Deadline& deadline) const;
     Access read(const gce::Instance& instance, Login requested, Deadline& deadline) const;
+    Standing standing(const gce::Vm& vm, const std::string& user, Deadline& deadline) const;
+    // The names of the project's "enable-" switches that are on.
+    Words project_switches(const std::string& project, Deadline& deadline) const;
     // Adds the host keys that the VM has published, if known_hosts has none for it.
     void learn_host_keys(const gce::Vm& vm, const Access& access, Deadline& deadline) const;
     // Forgets what the cache says of the project's keys and the profile.

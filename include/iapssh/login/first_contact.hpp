@@ -30,11 +30,11 @@ public:
         Words words;                             // gcloud's
         std::optional<std::int64_t> renewed_at;  // when they change
         std::optional<std::int64_t> expires;     // what they say of the key; nothing if only gcloud can read it
+        bool by_default = false;                 // nobody asked for that expiry
     };
-
     // A relative expiry becomes a time that all calls share, or each would write a new entry. A job's key has one by
-    // default.
-    [[nodiscard]] KeyFlags key_flags() const;
+    // default, if it `may_expire`.
+    [[nodiscard]] KeyFlags key_flags(bool may_expire = true) const;
 
 private:
     struct State;

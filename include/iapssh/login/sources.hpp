@@ -2,12 +2,19 @@
 
 #include "iapssh/gcloud/program.hpp"
 #include "iapssh/login/access.hpp"
+#include "iapssh/login/first_contact.hpp"
 
 // The sources of a Login. Each adds the host keys that the VM has published to known_hosts.
 namespace iapssh::login {
 
+// gcloud gives a key whatever expiry it is told to. So a job's key gets its default only where a read shows that it can
+// remove nothing else. With `warns`, so is an expiry that was asked for looked at.
+FirstContact::KeyFlags key_flags_for_gcloud(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm,
+                                            bool warns, Deadline& deadline);
+
 // These two see to it that gcloud's key, which must exist, is enrolled.
-Login ask_gcloud(const gcloud::Program& gcloud, const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+Login ask_gcloud(const gcloud::Program& gcloud, const AccessReader& reader, const openssh::Call& call,
+                 const gce::Vm& vm, Deadline& deadline);
 // Throws Fault::unsupported for a login that needs gcloud.
 Login ask_google(const AccessReader& reader, const gce::Client& client, const openssh::Call& call, const gce::Vm& vm,
                  Deadline& deadline);

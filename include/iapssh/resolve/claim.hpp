@@ -40,6 +40,7 @@ enum class Source {
     ansible_setting,
     group_all,
     instance_list,
+    moved,
     other_project,
     other_hosts,
     gcloud_default,

@@ -7,8 +7,11 @@ namespace iapssh::resolve {
 // Whether shell patterns admit a host. As in ssh_config, one that starts with "!" vetoes.
 bool matches(const Words& patterns, const std::string& word);
 
-// What a person types to choose hosts: names, shell patterns and Ansible's groups. As in Ansible, "," and ":" join
-// them, "&" narrows and "!" excludes.
+// Compute Engine's are numbers of up to 20 digits.
+bool is_instance_id(std::string_view word);
+
+// What a person types to choose hosts: names, shell patterns, Ansible's groups, LABEL=VALUE and instance ids. As in
+// Ansible, "," and ":" join them, "&" narrows and "!" excludes.
 class Patterns {
 public:
     struct Term {
@@ -24,6 +27,8 @@ public:
     explicit Patterns(const Words& words);
 
     [[nodiscard]] const std::vector<Term>& wanted() const { return wanted_; }
+    // Whether a host's labels and id have to be known.
+    [[nodiscard]] bool need_instances() const;
     // Whether it passes those with "&" and "!".
     [[nodiscard]] bool allow(const Host& host) const;
     // Whether it does, and one of the others takes it.

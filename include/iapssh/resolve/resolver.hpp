@@ -33,6 +33,7 @@ public:
 private:
     Target find(const Question& question, Catalog::Again again, Deadline& deadline);
     std::vector<Host> entries_for(const std::string& word, const Claims& stated, Catalog::Again again);
+    Target find_by_id(const Question& question, Deadline& deadline);
     Host unlisted(const std::string& word, bool named_in_full);
     void refuse_edited(const Target& target, Deadline& deadline);
     std::optional<Target> follow_move(const Target& gone, Deadline& deadline);

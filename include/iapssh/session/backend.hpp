@@ -3,7 +3,9 @@
 #include <atomic>
 
 #include "iapssh/gce/api.hpp"
+#include "iapssh/gcloud/credentials.hpp"
 #include "iapssh/login/access.hpp"
+#include "iapssh/login/lookalikes.hpp"
 #include "iapssh/login/sources.hpp"
 #include "iapssh/tunnel/tunnel.hpp"
 
@@ -19,10 +21,13 @@ bool takes_default_credentials(Tunnel tunnel);
 class Backend final : public gce::Compute {
 public:
     // `log_flags` are for an "iapssh proxy" that ssh starts.
-    Backend(Tunnel tunnel, gcloud::Program& gcloud, const gce::Client& client, const os::Store& cache, Words log_flags)
+    Backend(Tunnel tunnel, gcloud::Program& gcloud, const gcloud::Credentials& credentials, const gce::Client& client,
+            const os::Store& cache, Words log_flags)
         : tunnel_(tunnel),
           gcloud_(gcloud),
+          credentials_(credentials),
           client_(client),
+          cache_(cache),
           api_(client),
           api_reader_(api_, gcloud.config(), cache),
           gcloud_reader_(gcloud, gcloud.config(), cache),
@@ -48,6 +53,12 @@ public:
     // This one enrols gcloud's key where it is missing. Nothing if that is up to gcloud, unless `ask_gcloud`.
     std::optional<login::Login> enrol(const openssh::Call& call, const gce::Vm& vm, bool ask_gcloud,
                                       Deadline& deadline);
+    // What can stand in for the second under gcloud; nothing under the native tunnel, which has no use for it.
+    std::optional<login::Lookalikes> lookalikes(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+
+    login::Standing standing(const gce::Vm& vm, const std::string& user, Deadline& deadline);
+    // Those for a gcloud that is to enrol the key.
+    Words key_flags(const openssh::Call& call, const gce::Vm& vm, bool dry_run, Deadline& deadline);
     // Forgets what the next Login would be made from.
     void forget_access(const gce::Vm& vm, Deadline& deadline) const { api_reader_.forget(vm.project, deadline); }
 
@@ -65,7 +76,9 @@ private:
 
     std::atomic<Tunnel> tunnel_;
     gcloud::Program& gcloud_;
+    const gcloud::Credentials& credentials_;
     const gce::Client& client_;
+    const os::Store& cache_;
     gce::ApiReader api_;
     login::AccessReader api_reader_;
     login::AccessReader gcloud_reader_;  // shares the other's cache

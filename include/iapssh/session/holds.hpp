@@ -15,6 +15,11 @@ void note_caller(const Socket& socket, int id);
 // Writes an error to the stderr of each. Its master is about to end, and ssh would exit 255 without a word.
 void tell_callers(const Socket& socket, const Error& error);
 
+// For the process without which the connection ends: a master's proxy, or an ssh that is its own master.
+void note_carrier(const Socket& socket, int id);
+// Kills it. A master that cannot send what it has heeds nothing else.
+void kill_carrier(const Socket& socket);
+
 // Whether a connection that nobody has asked for just now may take `bytes` more of this memory.
 bool can_spare(const os::Memory& memory, std::int64_t bytes = 0);
 

@@ -13,6 +13,8 @@ struct Circumstances {
     bool can_prompt = false;
     bool enrol = true;
     std::function<void()> on_opening{};  // called before a connection is made
+    bool is_fleet = false;
+    Confirm confirm{};
     // For a dry run. It receives the commands that would make the connection ready, and none of them is run.
     std::vector<os::Command>* plan = nullptr;
 };

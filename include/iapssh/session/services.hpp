@@ -22,7 +22,7 @@ public:
           config(gcloud::Flags(flags), takes_default_credentials(tunnel)),
           credentials(gcloud, machine.http),
           client(machine.http, credentials, config.endpoints()),
-          backend(tunnel, gcloud, client, cache, std::move(log_flags)) {}
+          backend(tunnel, gcloud, credentials, client, cache, std::move(log_flags)) {}
     Services(const Services&) = delete;
     Services& operator=(const Services&) = delete;
 

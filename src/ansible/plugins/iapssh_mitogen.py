@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.loader import connection_loader
 
 from iapssh_run import asks_for_other_hosts, warn_once
 
@@ -30,6 +31,8 @@ def mitogen_class(ordinary: type, obstacle: str) -> type:
 
 @functools.lru_cache(maxsize=None)
 def combined(ordinary: Any, base: Any) -> type:
+    connection_loader.get("ssh", class_only=True)  # Mitogen reads that plugin's options, which loading it defines
+
     class Connection(base, ordinary):  # type: ignore[misc]
         transport = "ssh"
         under_mitogen = True
@@ -57,7 +60,7 @@ def combined(ordinary: Any, base: Any) -> type:
                 self.tell_other_hosts(needed=True)
 
         def reset(self) -> None:
-            super().reset()
             ordinary.reset(self)  # the connection beneath Mitogen's
+            super().reset()
 
     return Connection

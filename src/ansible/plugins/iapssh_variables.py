@@ -76,12 +76,11 @@ def told_of(variables: Mapping[str, Any], read: Callable[[str], Any]) -> dict[st
 def without_loops(variables: Mapping[str, Any], delegate: str | None) -> Mapping[str, Any]:
     """A loop variable places no host. One that has such a name gives way to the value that it hides."""
     names = {variables.get("ansible_loop_var"), variables.get("ansible_index_var")}
-    if not any(names):
-        return variables
     hidden: dict[str, Any] = {}
     with optional("looking behind a loop variable"):
         worker: Any = multiprocessing.current_process()
-        task, outermost = worker._task, worker._task
+        task: Any = getattr(worker, "_task", None)  # reset_connection has no worker
+        outermost = task
         while task is not None:
             control = getattr(task, "loop_control", None)
             own = {getattr(control, "loop_var", None), getattr(control, "index_var", None)}
@@ -108,7 +107,7 @@ class Told:
     def __init__(self, variables: Mapping[str, Any], name: str | None = None) -> None:
         self.variables = variables
         self.hostvars = variables.get("hostvars", {})
-        self.values = told_of(variables, lambda name: render(variables[name], variables))
+        self.values = told_of(variables, self.read)
         self.values["inventory_hostname"] = name = name or str(variables.get("inventory_hostname", ""))
         # A play that uses one of these for something else hides the inventory's, which still holds.
         for common in {"project", "zone"} & variables.keys() - self.values.keys():
@@ -116,14 +115,24 @@ class Told:
             if common in own and (value := shaped(common, own.__getitem__)) is not None:
                 self.values[common] = value
 
+    def read(self, name: str) -> Any:
+        value = self.variables[name]
+        # What is in a map does not matter, even if it cannot be rendered.
+        is_passed_over = isinstance(value, (Mapping, list)) and not name.endswith("networkInterfaces")
+        return value if is_passed_over else render(value, self.variables)
+
     @property
     def has_project(self) -> bool:
         return any(name in ("project", "ansible_gcloud_project") or name.endswith("selfLink") for name in self.values)
 
     def flags(self) -> list[str]:
-        return [f"--run={run_id()}", "--other-hosts", run_path("hosts")] + [
+        path, values = run_path("hosts"), dict(self.values)
+        # Mitogen keeps a connection for as long as its arguments stay the same, and a guess rests on that file.
+        if not self.has_project and os.path.exists(path):
+            values["iapssh_hosts_as_of"] = os.stat(path).st_mtime_ns
+        return [f"--run={run_id()}", "--other-hosts", path] + [
             f"--host-var={name}={value if isinstance(value, str) else json.dumps(value)}"
-            for name, value in sorted(self.values.items())]
+            for name, value in sorted(values.items())]
 
     def tell_other_hosts(self, task: str, needed: bool) -> None:
         """It takes long for a large inventory. So it is done once a task, from when iapssh first needs them."""

@@ -54,7 +54,7 @@ std::vector<Case> right_vm_cases() {
         {"as a flag", "'web-2': {}", stage, {via + "--ssh-flag='-W 127.0.0.1:22'"}},
         {"by netcat", "'web-2': {}", stage, {via + "--command='nc ::1 22'"}},
         {"a real jump", "'web-2': {}", "it could be web-2", {via + "-- -W %h:%p"}},
-        {"a VM that has moved", "'web-1': {'project': 'shop-stage', 'zone': 'us-east1-c'}", stage},
+        {"a VM that has moved", "'web-1': {'project': 'shop-stage', 'zone': 'us-east1-c'}", "guessed " + stage},
         {"one whose namesake is another host",
          "'old': {'ansible_host': 'web-1.us-east1-c.shop-stage'}, 'new': {" + link + "}", "does not exist"},
         {"a direct host", "'web-1': {'iapssh_direct': 'yes'}", "direct", {"--project=shop-stage", "--zone=us-east1-b"}},

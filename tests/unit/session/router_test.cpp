@@ -75,7 +75,7 @@ protected:
         gcloud::Credentials credentials(gcloud, http);
         const gce::Client client(http, credentials, {});
         const os::Store cache("cache");
-        Backend backend(tunnel, gcloud, client, cache, {});
+        Backend backend(tunnel, gcloud, credentials, client, cache, {});
         Deadline own(clock, Seconds(10));
         std::vector<os::Command> plan;
         circumstances.plan = dry_run ? &plan : nullptr;

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "iapssh/gce/client.hpp"
+#include "iapssh/gce/metadata_keys.hpp"
+#include "iapssh/gce/vm.hpp"
+
+// Where the user's key and the keys of jobs are enrolled, and taking them out again. Other keys are never touched.
+namespace iapssh::login {
+
+// A project's metadata, a VM's, or the caller's OS Login profile.
+struct KeyPlace {
+    enum class Kind { project, vm, profile };
+
+    Kind kind;
+    gce::Vm vm;             // for the first two; a project has no name
+    std::string account{};  // for the third
+    gce::KeyLines lines{};  // everybody's. In a profile, the text is the key's fingerprint
+    Words profile_users{};
+
+    [[nodiscard]] std::string label() const;
+};
+
+// Fills in its lines.
+void read_keys(const gce::Client& client, KeyPlace& place, Deadline& deadline);
+
+// `own_key` is the base64 part of the user's.
+bool is_ours(const gce::KeyLine& line, const std::string& own_key);
+
+// The old keys of jobs if `user` is empty, and otherwise all of ours for that user.
+gce::KeyLines keys_to_remove(const KeyPlace& place, const std::string& user, const std::string& own_key,
+                             std::int64_t now);
+
+// The users whom that would leave without a lasting key in this metadata.
+Words users_left_without_key(const KeyPlace& place, const gce::KeyLines& going);
+
+// Removes those of `approved` that are still to be removed, and stops if that would now cost another user its last.
+void remove_keys(const gce::Client& client, const KeyPlace& place, const gce::KeyLines& approved, Deadline& deadline);
+
+}  // namespace iapssh::login

@@ -1,0 +1,70 @@
+#include "base/json.hpp"
+#include "cli/environments.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
+#include "iapssh/os/files.hpp"
+
+namespace iapssh::cli {
+namespace {
+
+void list_environments(const Arguments& arguments) {
+    std::vector<Words> rows = {{"NAME", "FOLDER", "INVENTORY"}};
+    boost::json::array list;
+    std::string names;
+    for (const auto& [name, folder, inventory, config] : read_environments()) {
+        rows.push_back({name, folder, first_set({inventory, "-"})});
+        list.push_back(
+            boost::json::object{{"name", name}, {"folder", folder}, {"inventory", inventory}, {"config", config}});
+        names += name + "\n";
+    }
+    print(arguments.has("names")  ? names
+          : arguments.has("json") ? boost::json::serialize(list) + "\n"
+          : list.empty()          ? "There is none. Run 'iapssh env add NAME' in an Ansible project.\n"
+                                  : table(rows));
+}
+
+// What a call would go by here and now.
+Environment current_project(const std::string& name, const openssh::LongOptions& flags) {
+    const auto [settings, inventory] = read_surroundings(flags);
+    const ansible::Config& config = inventory.config;
+    Environment environment{name, config.folder};
+    if (!config.ignored.empty())
+        throw Error(config.ignored + " or its folder is not yours alone", "Correct that first");
+    if (!value_of(config.environment, "ANSIBLE_CONFIG").empty()) environment.config = config.path;
+    if (inventory.sources.empty() && config.path.empty()) {
+        throw Error("there is no ansible.cfg and no inventory here", "Run this in the project, or give -i",
+                    Fault::usage);
+    }
+    const bool is_the_shells = openssh::find_option(flags, "inventory") != nullptr ||
+                               !first_set({os::env("IAPSSH_INVENTORY"), os::env("ANSIBLE_INVENTORY")}).empty();
+    Words sources;
+    for (const auto& source : is_the_shells ? inventory.sources : Words{}) {
+        if (!os::exists(source)) throw Error("the inventory " + source + " does not exist", "Correct it", Fault::usage);
+        // What is inside the folder moves with it.
+        sources.push_back(source.starts_with(config.folder + "/") ? source.substr(config.folder.size() + 1) : source);
+    }
+    environment.inventory = join(sources, ",");
+    return environment;
+}
+
+}  // namespace
+
+int run_env(const Arguments& arguments) {
+    const Words& words = arguments.operands;
+    if (words.empty()) {
+        list_environments(arguments);
+    } else if (words.size() == 2 && words[0] == "add") {
+        const Environment environment = current_project(words[1], arguments.flags);
+        add_environment(environment);
+        print(printable("HOST." + words[1] + " now reaches the hosts of " + environment.folder + " from any folder.") +
+              "\n");
+    } else if (words.size() == 2 && words[0] == "remove") {
+        remove_environment(words[1]);
+        print("Removed " + words[1] + ".\n");
+    } else {
+        throw Error("usage: iapssh env [add|remove NAME]", "See 'iapssh env --help'", Fault::usage);
+    }
+    return 0;
+}
+
+}  // namespace iapssh::cli

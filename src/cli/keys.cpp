@@ -1,0 +1,151 @@
+#include <set>
+
+#include "base/json.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
+#include "iapssh/base/format.hpp"
+#include "iapssh/cli/run.hpp"
+#include "iapssh/gce/retry.hpp"
+#include "iapssh/login/enrolled.hpp"
+#include "iapssh/login/keys.hpp"
+#include "iapssh/os/files.hpp"
+#include "iapssh/os/processes.hpp"
+
+namespace iapssh::cli {
+namespace {
+
+using login::KeyPlace;
+
+struct Holder {
+    KeyPlace place;
+    session::Services* services;
+    std::string own_key;
+    gce::KeyLines shown{};
+    std::optional<Error> failure{};
+};
+
+// Each project, VM and profile once.
+std::vector<Holder> holders_of(Context& context, const Words& patterns, bool& failed) {
+    const auto selected = context.select(patterns, resolve::PlainWord::one_host);
+    resolve::announce_guesses(selected);
+    std::map<Words, Holder> holders;
+    for (const auto& [target, failure, word] : selected) {
+        if (failure) report(failure->about(target.host.name));
+        failed = failed || failure;
+        if (failure || target.direct || target.vm.in_group()) continue;
+        session::Services& services = context.services(target);
+        const auto add = [&](Words key, KeyPlace::Kind kind, const gce::Vm& vm) {
+            holders.emplace(std::move(key),
+                            Holder{{kind, vm}, &services, login::public_key(services.config.key_file())});
+        };
+        add({"1", target.vm.project}, KeyPlace::Kind::project, {target.vm.project});
+        add({"2", target.vm.path()}, KeyPlace::Kind::vm, target.vm);
+        add({"3", services.config.identity()}, KeyPlace::Kind::profile, {target.vm.project});
+    }
+    std::vector<Holder> all;
+    all.reserve(holders.size());
+    for (auto& entry : holders) all.push_back(std::move(entry.second));
+    return all;
+}
+
+void read_all(Context& context, std::vector<Holder>& holders) {
+    os::for_each_in_parallel(holders.size(), [&](std::size_t index) {
+        Holder& holder = holders[index];
+        Deadline deadline(context.clock, Seconds(0));
+        try {
+            gce::retry(deadline, [&] { login::read_keys(holder.services->client, holder.place, deadline); });
+        } catch (const Error& error) {
+            // A project that does not use OS Login need not have its API.
+            if (holder.place.kind != KeyPlace::Kind::profile || error.fault() != Fault::api_disabled)
+                holder.failure = error;
+        }
+    });
+}
+
+void print_keys(const std::vector<Holder>& holders, bool as_json) {
+    std::vector<Words> rows = {{"WHERE", "USER", "KEY", "EXPIRES"}};
+    boost::json::array list;
+    for (const auto& holder : holders) {
+        const KeyPlace& place = holder.place;
+        for (const auto& line : holder.shown) {
+            const bool lasts = line.expires == gce::never;
+            const std::string expires = lasts ? "never" : line.expires ? format_utc(*line.expires) : "unreadable";
+            const std::string whose = line.blob == holder.own_key ? "yours" : "job";
+            rows.push_back(
+                {place.label(), line.user, line.made == 0 ? whose : whose + " of " + format_utc(line.made), expires});
+            const bool is_profile = place.kind == KeyPlace::Kind::profile;
+            list.push_back(boost::json::object{
+                {"where", std::array{"project", "vm", "os-login"}.at(static_cast<std::size_t>(place.kind))},
+                {"project", is_profile ? "" : place.vm.project},
+                {"zone", place.vm.zone},
+                {"vm", place.vm.name},
+                {"account", place.account},
+                {"user", line.user},
+                {"key", whose},
+                {"expires", lasts ? json::Value(nullptr) : json::Value(expires)}});
+        }
+    }
+    print(as_json        ? boost::json::serialize(list) + "\n"
+          : list.empty() ? "No such key is enrolled there.\n"
+                         : table(rows));
+}
+
+bool remove_shown(Context& context, const std::vector<Holder>& holders, bool is_approved) {
+    bool any = false;
+    for (const auto& holder : holders) {
+        any = any || !holder.shown.empty();
+        for (const auto& user : login::users_left_without_key(holder.place, holder.shown)) {
+            print_error(printable(sformat(
+                            "This leaves {0} no lasting key in {1}. Where {0} then has no key in metadata, the guest "
+                            "agent deletes its whole authorized_keys, with the keys that Google never added, and "
+                            "takes its sudo away. Some set-ups delete the user and its home folder.",
+                            user, holder.place.label())) +
+                        "\n");
+        }
+    }
+    if (!any) return true;
+    if (!is_approved && !(os::is_terminal(0) && ask_person("Remove these keys?"))) {
+        throw Error("nothing was removed", os::is_terminal(0) ? "" : "Without a terminal, give --yes");
+    }
+    bool worked = true;
+    for (const auto& holder : holders) {
+        if (holder.shown.empty()) continue;
+        Deadline deadline = context.deadline_for();
+        try {
+            gce::retry(deadline,
+                       [&] { login::remove_keys(holder.services->client, holder.place, holder.shown, deadline); });
+            print_error(printable(sformat("Removed {} from {}.", holder.shown.size(), holder.place.label())) + "\n");
+        } catch (const Error& error) {
+            report(error.about(holder.place.label()));
+            worked = false;
+        }
+    }
+    os::remove_path(context.catalog.cache().folder());  // it says where the key is
+    return worked;
+}
+
+}  // namespace
+
+int run_keys(const Arguments& arguments) {
+    const std::string user = arguments.value("remove");
+    const bool removes = arguments.has("remove") || arguments.has("remove-old");
+    if (arguments.has("remove") && (arguments.has("remove-old") || user.empty())) {
+        throw Error("give either --remove USER or --remove-old", "See 'iapssh keys --help'", Fault::usage);
+    }
+    Context context(arguments.flags);
+    bool failed = false;
+    std::vector<Holder> holders = holders_of(context, arguments.operands, failed);
+    read_all(context, holders);
+    for (auto& holder : holders) {
+        if (holder.failure) report(holder.failure->about(holder.place.label()));
+        failed = failed || holder.failure;
+        holder.shown = removes ? login::keys_to_remove(holder.place, user, holder.own_key, context.clock.unix_seconds())
+                               : holder.place.lines;
+        std::erase_if(holder.shown, [&](const gce::KeyLine& line) { return !login::is_ours(line, holder.own_key); });
+    }
+    print_keys(holders, arguments.has("json"));
+    if (removes && !remove_shown(context, holders, arguments.has("yes"))) failed = true;
+    return failed ? 1 : 0;
+}
+
+}  // namespace iapssh::cli

@@ -1,0 +1,89 @@
+#include "cli/names.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "cli/call.hpp"
+#include "cli/context.hpp"
+#include "cli/environments.hpp"
+#include "iapssh/base/format.hpp"
+#include "iapssh/base/log.hpp"
+#include "iapssh/os/files.hpp"
+#include "iapssh/os/sockets.hpp"
+#include "iapssh/resolve/patterns.hpp"
+
+namespace iapssh::cli {
+namespace {
+
+// None if the inventory cannot be read, since the word then reached nothing.
+std::vector<resolve::Host> entries_in(const ansible::Inventory& inventory, const std::string& word) {
+    Clock clock;
+    os::Runner runner;
+    try {
+        return resolve::Catalog(inventory, runner, clock).hosts_for(word, resolve::Catalog::Again::never);
+    } catch (const Error& error) {
+        log::info(error.what());
+        return {};
+    }
+}
+
+bool is_in_environment(const std::string& host, const std::string& name, openssh::LongOptions flags) {
+    flags.push_back({"env", name});
+    return !entries_in(read_surroundings(flags).inventory, host).empty();
+}
+
+}  // namespace
+
+bool is_a_host(const std::string& word, const Words& before) try {
+    if (ansible::find_calling_run()) return true;
+    Words words = before;
+    words.push_back(word);
+    return !entries_in(read_surroundings(parse_call(openssh::Tool::ssh, words).long_options).inventory, word).empty();
+} catch (const Error&) {
+    return false;  // the subcommand says what is wrong, if that matters to it
+}
+
+std::string take_environment(std::string& word, const openssh::LongOptions& flags, const openssh::Call& call) {
+    const std::string host = after_last(word, '@');
+    std::string ending = after_last(host, '.');
+    const bool is_told = std::any_of(flags.begin(), flags.end(), [](auto& flag) { return is_plugin_flag(flag.name); });
+    if (ending == host || is_told || gce::parse_qualified(host) || !os::canonical_address(host).empty() ||
+        !os::exists(environments_path()) || ansible::find_calling_run() || ansible::find_embedding_program(call)) {
+        return {};
+    }
+    const std::string bare = host.substr(0, host.size() - ending.size() - 1);
+    std::optional<Surroundings> here;
+    try {
+        here = read_surroundings(flags);
+    } catch (const Error& error) {
+        log::info(error.what());
+    }
+    if (here && resolve::matches(here->settings.direct, host)) return {};
+    const bool is_here = here && !entries_in(here->inventory, host).empty();
+    std::vector<Environment> known;
+    try {
+        known = read_environments();
+    } catch (const Error&) {
+        if (!is_here) throw;
+    }
+    if (std::none_of(known.begin(), known.end(), [&](auto& one) { return one.name == ending; })) return {};
+    if (is_here && (!here->settings.env.empty() || !is_in_environment(bare, ending, flags))) return {};
+    if (is_here) {
+        throw Error(sformat("{} could be that host of this inventory, or {} in the environment {}", host, bare, ending),
+                    sformat("Write '--env {} {}' for the second, or give the environment another name", ending, bare),
+                    Fault::usage);
+    }
+    word.resize(word.size() - ending.size() - 1);
+    return ending;
+}
+
+void take_environment_of_all(std::span<std::string> words, openssh::LongOptions& flags) {
+    std::set<std::string> endings;
+    for (auto& word : words) endings.insert(take_environment(word, flags));
+    if (endings.size() > 1) {
+        throw Error("the hosts are not all in one environment", "Run it once for each, with --env", Fault::usage);
+    }
+    if (!endings.empty() && !endings.begin()->empty()) flags.push_back({"env", *endings.begin()});
+}
+
+}  // namespace iapssh::cli

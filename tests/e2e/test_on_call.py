@@ -1,0 +1,190 @@
+"""Finding VMs and running across them, from any folder."""
+import json
+import os
+import re
+import signal
+
+import pytest
+
+from cloud.bed import processes_with, wait_until
+from helpers import B, C, fleet, landed, planned, refusal
+
+pytestmark = pytest.mark.only("native")
+
+
+@pytest.fixture
+def environments(bed, twins):
+    """prod and stage. Gives the file, and leaves the bed in another folder."""
+    bed.enrol("deploy")
+    twins[1].ports = {2222: "ssh", 7: "echo"}
+    bed.write("stage", f"[web]\nweb-1 zone={B} project=shop-stage ansible_user=deploy ansible_port=2222")
+    bed.work = bed.work.rename(bed.root / "my 100% $project; é")
+    bed.run("iapssh", "env", "add", "prod")
+    bed.run("iapssh", "env", "add", "stage", "-i", "stage")
+    bed.project, bed.work = bed.work, bed.root / "elsewhere"
+    bed.work.mkdir()
+    return bed.home / ".config/iapssh/environments"
+
+
+def test_an_environment_is_reached_from_any_folder(bed, twins, environments):
+    prod, stage = twins
+    other = {"ANSIBLE_INVENTORY": bed.project / "hosts", "IAPSSH_PROJECT": "shop-prod"}
+    assert bed.run("iapssh", "web-1.stage", "echo $USER $VM", env=other).stdout == f"deploy {stage.place}\n"
+    assert bed.where("web-1.prod") == prod.place and bed.where("--env", "stage", "ada@web-1") == stage.place
+    bed.write("f", "hello")
+    bed.run("iapscp", "f", "web-1.stage:")
+    bed.run("iapscp", "web-1.stage:f", "web-1.prod:g")
+    assert (bed.vm_home(prod) / "g").read_text() == "hello"
+    assert bed.run("iapssh", "run", "web.stage", "--", "echo $VM").stdout == f"web-1: {stage.place}\n"
+    assert bed.run("iapssh", "proxy", "web-1.stage", "7", input="x").stdout == "x"
+    assert "shop-stage" in bed.run("iapssh", "ls", "--env=stage").stdout
+    assert "ran as deploy" in bed.run("iapssh", "--env", "stage", "doctor", "web-1").stdout
+    bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", "--wildcard", "stage").stdout)
+    assert bed.run("ssh", "web-1.stage", "echo $USER $VM").stdout == f"deploy {stage.place}\n"
+    bed.run("iapssh", "close", "--env", "stage")
+    assert [row["project"] for row in bed.connections()] == ["shop-prod"]
+
+
+def test_a_name_keeps_its_meaning_or_is_refused(bed, twins, environments):
+    db = bed.world.add_vm("shop-prod", C, "db-1")
+    bed.ansible_cfg()
+    bed.write("hosts", "".join(f"{name}.stage ansible_host=db-1 zone={C} project=shop-prod\n" for name in ("db", "web-1")))
+    assert planned(bed, "db.stage") == db.place and landed(bed, pattern="web-1.stage") == [db.place]
+    assert "could be that host of this inventory, or web-1 in" in refusal(bed, "web-1.stage", "true")
+    assert "two environments" in refusal(bed, "--env=prod", "web-1.stage", "true")
+    assert "not all in one environment" in bed.run("iapssh", "ls", "web-1.prod", "db-1", status=2).stderr
+    assert "could mean this project" in bed.run("iapssh", "ssh-config", "--wildcard", "stage", status=2).stderr
+    bed.run("iapssh", "env", "add", "shop-prod")
+    assert planned(bed, f"web-1.{B}.shop-prod") == twins[0].place
+
+
+def test_the_file_of_environments_is_a_persons_to_edit(bed, twins, environments):
+    def names():
+        return [one["name"] for one in json.loads(bed.run("iapssh", "env", "--json").stdout)]
+
+    clean = environments.read_text()
+    assert clean == (f"[iapssh]\nversion = 1\n\n[prod]\nfolder = {bed.project}\n\n"
+                     f"[stage]\nfolder = {bed.project}\ninventory = stage\n")
+    edited = ("\ufeff# mine\n" + clean.replace("inventory = stage", 'Inventory: "stage"  ')).replace("\n", "\r\n").encode()
+    environments.write_bytes(edited)
+    assert planned(bed, "web-1.stage") == twins[1].place
+    bed.run("iapssh", "env", "add", "third", cwd=bed.project)
+    assert names() == ["prod", "stage", "third"]
+    assert "already" in bed.run("iapssh", "env", "add", "prod", "-i", "stage", cwd=bed.project, status=1).stderr
+    bed.run("iapssh", "env", "remove", "third")
+    assert environments.read_bytes() == edited
+    for old, new, words in (("inventory", "inventroy", "line 9: 'inventroy' is not"), ("= 1", "= 2", "line 2: a newer"),
+                            ("[prod]", "[Prod]", "line 4: a name has"), ("[stage]", "stage", "line 7: this is not")):
+        environments.write_text(clean.replace(old, new))
+        assert words in refusal(bed, "web-1.stage", "true")
+        assert words in bed.run("iapssh", "env", "remove", "prod", status=1).stderr
+        assert environments.read_text() == clean.replace(old, new)
+    for name in ("a.b", "Stage", "iapssh"):
+        bed.run("iapssh", "env", "add", name, cwd=bed.project, status=2)
+
+
+def test_run_on_thirty_hosts_of_which_some_fail(bed):
+    vms = fleet(bed, 30)
+    bed.enrol()
+    vms[3].status, vms[4].ports = "TERMINATED", {}
+    command = ["printf 'a '; sleep 0.1; echo $VM; echo -h >&2; printf last; case $VM in *-7) exit 3; esac"]
+    result = bed.run("iapssh", "run", "--wait=0", "--forks=8", "all", "--", *command, status=1)
+    assert sorted(result.stdout.splitlines()) == sorted(
+        f"{vm.name}: {text}" for vm in vms if vm not in vms[3:5] for text in (f"a {vm.place}", "last"))
+    first, *lines, summary = result.stderr.splitlines()
+    assert first == "iapssh: running on 30 hosts in shop-prod, 8 at a time" and "web-0: -h" in lines
+    assert summary == "iapssh: 3 of 30 hosts failed: web-3 (no connection), web-4 (no connection), web-7 (exit 3)"
+    assert any(re.match("web-3: iapssh: .* the VM is stopped", line) for line in lines)
+    records = json.loads(bed.run("iapssh", "run", "--json", "web-[37]", "--", r"printf 'é\377'; exit 3", status=1).stdout)
+    assert [(one["host"], one["status"], one["stdout"]) for one in records] == [("web-3", 255, ""), ("web-7", 3, "é")]
+
+
+def test_run_keeps_to_its_bound(bed):
+    fleet(bed, 6)
+    bed.enrol()
+    lines = bed.run("iapssh", "run", "--forks=2", "all", "--", "echo 1; sleep 0.5; echo -1").stdout.splitlines()
+    steps = [int(line.split()[1]) for line in lines]
+    assert max(sum(steps[:at]) for at in range(len(steps))) <= 2 and len(steps) == 12
+    for arguments in (["all"], ["all", "--"], ["--forks=0", "all", "--", "true"]):
+        bed.run("iapssh", "run", *arguments, status=2)
+
+
+@pytest.mark.both
+@pytest.mark.only("gcloud", "native")
+def test_run_streams_and_ctrl_c_ends_the_commands(bed):
+    fleet(bed, 3)
+    bed.enrol()
+    run = bed.start("iapssh", "run", "all", "--", "echo up; sleep 987")
+    assert sorted(run.stdout.readline() for _ in range(3)) == [f"web-{number}: up\n" for number in range(3)]
+    os.killpg(run.pid, signal.SIGINT)
+    bed.finish(run, status=-signal.SIGINT)
+    wait_until(lambda: "sleep 987" not in str(processes_with(f"VM_ROOT={bed.root}/")))
+
+
+@pytest.mark.both
+@pytest.mark.only("gcloud", "native")
+def test_labels_ids_and_several_projects(bed, twins):
+    def hosts(*arguments, field="host"):
+        return [row[field] for row in json.loads(bed.run("iapssh", "ls", "--json", *arguments).stdout)]
+
+    prod, stage = twins
+    db = bed.world.add_vm("shop-prod", C, "db-1", labels={"role": "db", "tier": "gold"})
+    prod.labels, stage.labels = {"role": "web", "tier": "gold"}, {"role": "web"}
+    bed.enrol("deploy")
+    bed.write("hosts", f"[blue]\nfront ansible_host=web-1 zone={B} ansible_user=deploy\ndb-1\n[all:vars]\nproject=shop-prod")
+    assert hosts("role=web") == hosts("tier=g*:!role=db") == hosts(prod.id) == hosts(f"blue:!{db.id}") == ["front"]
+    assert bed.run("iapssh", prod.id, "echo $USER $VM").stdout == f"deploy {prod.place}\n"
+    assert "has this id" in refusal(bed, stage.id, "true")
+    assert hosts("--project=shop-prod,shop-stage", "role=web", field="project") == ["shop-prod", "shop-stage"]
+    assert hosts("--project=shop-prod", "--project=shop-stage", stage.id, field="id") == [str(stage.id)]
+    table = bed.run("iapssh", "ls", "--show-labels", "--show-groups", "db-1").stdout
+    assert table.split()[-2:] == ["blue", "role=db,tier=gold"]
+    bed.world.deny("compute.instances.list")
+    assert bed.run("iapssh", "run", "--wait=0", "front:!role=web", "--", "echo ran", status=1).stdout == ""
+
+
+def test_doctor_shows_the_serial_log_of_a_vm_whose_sshd_is_dead(bed, web):
+    web.ports, web.serial_log = {}, "early\r\n" * 50 + "\x1b]0;x\x07sshd: \x9b2J No space left\r\n"
+    report = bed.run("iapssh", "doctor", "web-1", status=1).stdout
+    assert "| \\x1b]0;x\\x07sshd: \\x9b2J No space left\n" in report and report.count("| early") == 14
+    assert f"$ gcloud compute connect-to-serial-port web-1 --project=shop-prod --zone={B}" in report
+    bed.world.deny("compute.instances.getSerialPortOutput")
+    report = bed.run("iapssh", "doctor", "web-1", status=1).stdout
+    assert "serial log cannot be read" in report and "connect-to-serial-port" in report
+
+
+@pytest.mark.parametrize("name", ["run", "env", "keys", "version"])
+def test_a_vm_named_like_a_new_subcommand(bed, web, name):
+    assert "Usage: iapssh " + name in bed.run("iapssh", name, "--help").stdout
+    vm = bed.world.add_vm("shop-prod", B, name)
+    assert vm.place in bed.run("ansible", "localhost", "-m", "shell", "-a", f"iapssh {name} 'echo $VM'").stdout
+    bed.inventory([vm])
+    assert bed.where(name) == vm.place and landed(bed) == [vm.place]
+    assert "Usage: iapssh " + name in bed.run("iapssh", "+" + name, "--help").stdout
+
+
+def test_rough_edges(bed, web):
+    assert bed.run("iapssh", "version").stdout == bed.run("iapssh", "--version").stdout
+    for tool in ("iapscp", "iapsftp"):
+        page = bed.run(tool, "--help").stdout
+        assert f"Usage: {tool} " in page and "doctor" not in page
+    assert not re.search("host-var|inventory-project|--run", bed.run("iapssh", "--help").stdout)
+    assert "'direct'" not in refusal(bed, "wbe-1", "true") and "'direct'" in refusal(bed, "nas.example.com", "true")
+    assert "write 5432:localhost:5432" in refusal(bed, "forward", "--wait=0", "web-1", "0:5432")
+    bed.ansible_cfg(iapssh="colour = yes")
+    assert "A newer iapssh may know it" in refusal(bed, "web-1", "true")
+
+
+def test_doctor_warns_of_a_delegated_synchronize_and_its_remedy_works(bed, web):
+    bed.run("iapssh", "init", "--plugin")
+    play = """
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - ansible.posix.synchronize: {src: hosts, dest: copied, owner: false, group: false%s}
+              delegate_to: localhost
+        """
+    bed.write("play.yml", play % "")
+    assert "play.yml uses synchronize with delegate_to" in bed.run("iapssh", "doctor").stdout
+    bed.playbook(play % ", rsync_opts: [--rsh=iapssh]")
+    assert (bed.vm_home(web) / "copied").exists() and "synchronize" not in bed.run("iapssh", "doctor").stdout
