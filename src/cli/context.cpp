@@ -99,6 +99,17 @@ session::Services& Context::services(const LongOptions& gcloud_flags) {
     return *built;
 }
 
+session::Services& Context::common_services() {
+    LongOptions common = flags;
+    // Patterns may be for several projects.
+    const auto is_project = [](const auto& flag) { return flag.name == "project"; };
+    const auto* project = openssh::find_option(flags, "project");
+    if (std::count_if(flags.begin(), flags.end(), is_project) > 1 || (project != nullptr && contains(project->word(), ","))) {
+        std::erase_if(common, is_project);
+    }
+    return services(resolver.common_flags({.flags = common}));
+}
+
 std::vector<resolve::Selected> Context::select(const Words& patterns, resolve::PlainWord meaning) {
     Deadline deadline = deadline_for();
     return resolve::select_hosts(resolver, flags, patterns, meaning, deadline);

@@ -29,7 +29,7 @@ public:
     session::Services& services(const openssh::LongOptions& gcloud_flags);
     session::Services& services(const resolve::Target& target) { return services(target.flags); }
     // Those of the identity that no host has a say in.
-    session::Services& common_services() { return services(resolver.common_flags({.flags = flags})); }
+    session::Services& common_services();
 
     std::vector<resolve::Selected> select(const Words& patterns, resolve::PlainWord meaning);
     // For a subcommand's [USER@]HOST. Throws for a direct host.

@@ -27,7 +27,10 @@ std::optional<CredentialSource> default_credentials(const Config& config) {
 
 // On a VM, gcloud is logged in as the VM's service account, and no file says so. It notes in "gce" that it is on one.
 bool has_login(const Config& config) {
-    if (!config.get("core/account").empty()) return true;
+    // A job sets that variable to name the account of its credential file, and has never logged in.
+    const bool is_only_a_name = !os::env(variable_of("core/account")).empty() && !gce::is_on_a_vm() &&
+                                (!config.is_installed() || !os::exists(config.folder() + "/credentials.db"));
+    if (!config.get("core/account").empty() && !is_only_a_name) return true;
     return config.is_installed() && parse_bool(config.get("core/check_gce_metadata")).value_or(true) &&
            (gce::is_on_a_vm() || os::read_file(config.folder() + "/gce") == "True");
 }

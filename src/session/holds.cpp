@@ -114,7 +114,9 @@ bool Keeper::is_abandoned() const {
 void sweep_holds() {
     const os::Store all("holds");
     for (const auto& name : all.older_than(Seconds(300))) {
-        if (!has_live_hold(holds_on(name))) all.erase(name);
+        // A caller may be coming to a master that lives.
+        const Socket socket(name.substr(0, name.find('.')));
+        if (!has_live_hold(holds_on(name)) && !os::socket_is_live(socket.path())) all.erase(name);
     }
 }
 

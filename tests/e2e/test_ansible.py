@@ -16,6 +16,7 @@ def test_modules_run_in_several_zones_on_one_connection_each(bed, version, tunne
     assert len(bed.gcloud_starts()) == (4 if tunnel == "gcloud" else 0)  # a login and a tunnel for each
 
 
+@pytest.mark.both
 @pytest.mark.all_pairs
 def test_user_port_key_delegation_and_reset(bed, unlike_pair, version):
     web, db = unlike_pair
@@ -44,6 +45,7 @@ def test_user_port_key_delegation_and_reset(bed, unlike_pair, version):
     assert not bed.world.writes
 
 
+@pytest.mark.both
 @pytest.mark.all_pairs
 def test_private_key_file_is_offered_but_never_enrolled(bed, web, version):
     bed.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "my key")
@@ -74,6 +76,7 @@ def test_reset_with_flags_from_play_variables(bed, version):
     assert bed.connections() == []
 
 
+@pytest.mark.both
 def test_gcp_compute_inventory_needs_no_zone_and_no_compose(bed, version):
     vms = [bed.world.add_vm("shop-prod", B, "web-1", public_address="203.0.113.7"),
            bed.world.add_vm("shop-stage", US, "web-1")]
@@ -82,6 +85,7 @@ def test_gcp_compute_inventory_needs_no_zone_and_no_compose(bed, version):
     assert landed(bed, "-i", inventory, version=version) == sorted(vm.place for vm in vms)
 
 
+@pytest.mark.both
 @pytest.mark.all_pairs
 def test_the_old_scripts_set_up(bed, version):
     vm = bed.world.add_vm("shop-prod", C, "web-1")

@@ -20,6 +20,7 @@ def test_streams_and_status_are_the_commands(bed, web):
     assert bed.counts["tunnels"] == 1
 
 
+@pytest.mark.both
 def test_a_call_on_an_open_connection_runs_nothing_but_ssh(bed, web):
     bed.where("web-1")
     before = bed.counts["api"], bed.counts["tunnels"]
@@ -30,6 +31,7 @@ def test_a_call_on_an_open_connection_runs_nothing_but_ssh(bed, web):
     assert (bed.counts["api"], bed.counts["tunnels"]) == before
 
 
+@pytest.mark.both
 def test_copies(bed, web):
     db = bed.world.add_vm("shop-prod", C, "db-1")
     bed.write("-a [1]:b", "one")
@@ -50,6 +52,7 @@ def test_control_commands_never_connect(bed, web):
     assert "no connection is open" in refusal(bed, "-O", "check", "web-1")
 
 
+@pytest.mark.both
 def test_agent_forwarding_is_not_lost_on_a_connection_without_it(bed, web):
     check = 'test -S "$SSH_AUTH_SOCK"'
     bed.run("ssh-agent", "sh", "-c", f"! iapssh web-1 '{check}' && iapssh -A web-1 '{check}'")
@@ -87,6 +90,7 @@ def test_dry_run_connects_to_nothing(bed, tunnel):
     assert not bed.gcloud_starts() and not bed.counts["tunnel attempts"] and not bed.key.exists()
 
 
+@pytest.mark.both
 def test_dry_run_prints_a_command_that_works(bed, web):
     bed.where("web-1")
     printed = bed.run("iapssh", "--dry-run", "web-1", "echo \"$VM\" 'a  b'").stdout

@@ -16,6 +16,7 @@ def play(bed, folder):
     return greeted(bed)
 
 
+@pytest.mark.both
 def test_static_inventory(bed):
     assert play(bed, stage_example(bed, "static-inventory")) == ALL
 

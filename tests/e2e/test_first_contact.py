@@ -14,7 +14,7 @@ def first_contact(bed, vms, delay=20, version="2.14"):
         "google_compute_engine", "google_compute_engine.pub", "google_compute_known_hosts"]
 
 
-@pytest.mark.slow
+@pytest.mark.both
 def test_project_metadata_with_guest_attributes(bed):
     vms = fleet(bed, 20)
     bed.world.projects["shop-prod"]["enable-guest-attributes"] = "TRUE"
@@ -26,7 +26,7 @@ def test_project_metadata_with_guest_attributes(bed):
     assert sorted(bed.known_hosts.read_text().splitlines()) == ["# mine", "compute.1 ssh-ed25519 AAAA", *expected]
 
 
-@pytest.mark.slow
+@pytest.mark.both
 def test_os_login_with_a_409(bed, version):
     vms = fleet(bed, 20, **{"enable-oslogin": "TRUE"})
     bed.faults.write_conflicts = 1
@@ -34,7 +34,7 @@ def test_os_login_with_a_409(bed, version):
     assert bed.world.writes == {"oslogin.import": 1} and bed.counts["conflicts"] == 1
 
 
-@pytest.mark.slow
+@pytest.mark.both
 def test_blocked_project_keys(bed):
     vms = fleet(bed, 20, **{"block-project-ssh-keys": "TRUE"})
     first_contact(bed, vms)
@@ -61,6 +61,7 @@ def test_an_expiring_key_is_written_once(bed):
     assert '"expireOn"' in bed.world.projects["shop-prod"]["ssh-keys"]
 
 
+@pytest.mark.both
 def test_a_key_that_was_removed_is_enrolled_again(bed, web):
     other = bed.world.add_vm("shop-prod", B, "web-2")
     bed.where(qualified(web))

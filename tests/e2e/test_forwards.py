@@ -24,6 +24,7 @@ def answer(port):
         return connection.makefile("rb").readline()
 
 
+@pytest.mark.both
 def test_forward_serves_many_clients(bed, web, tunnel):
     forward, [port] = start_forward(bed, "0:7")
     count = 40 if tunnel == "native" else 4

@@ -21,7 +21,7 @@ def test_modules(bed, web, tunnel, need):
         assert any(start.startswith("compute scp") for start in bed.gcloud_starts())
 
 
-@pytest.mark.slow
+@pytest.mark.both
 def test_first_contact_user_port_delegation_and_reset(bed, unlike_pair):
     web, db = unlike_pair
     bed.faults.key_delay = 4

@@ -32,6 +32,7 @@ def test_enrol_no_with_a_key_only_in_the_agent(bed, no_writes):
     assert bed.run("ssh", "web-1", "echo $USER").stdout == "ada_example_com\n"
 
 
+@pytest.mark.both
 def test_a_given_key_is_tried_before_one_is_made(bed):
     key, public = bed.own_key()
     mine, other = fleet(bed, 2)
@@ -42,6 +43,7 @@ def test_a_given_key_is_tried_before_one_is_made(bed):
     assert bed.world.writes == {"projects.setCommonInstanceMetadata": 1}
 
 
+@pytest.mark.both
 def test_the_agent_is_tried_first_for_a_connection_of_its_own(bed):
     mine, other = fleet(bed, 2)
     mine.local_users["ada"] = bed.start_agent()
@@ -66,6 +68,7 @@ def test_passwords_under_ansible(bed, version, no_writes):
     assert (bed.vm_home(vm, "ops") / "note").read_text() == "hello" and bed.counts["tunnels"] == 1
 
 
+@pytest.mark.both
 def test_sshpass_by_hand(bed, no_writes):
     [vm] = fleet(bed, 1)
     vm.local_users["ada"] = "sesame"
@@ -81,6 +84,7 @@ def test_a_password_that_the_vm_never_asks_for_does_not_keep_the_key_from_being_
     assert landed(bed, "-e", "ansible_password=for-sudo", version=version) == [vm.place] and bed.world.writes
 
 
+@pytest.mark.both
 @pytest.mark.parametrize("user", ["CORP\\pat", "pat@corp.example"])
 def test_a_domain_user_of_windows(bed, version, no_writes, user):
     """The VM is Linux in all but what the API says of it."""
@@ -93,6 +97,7 @@ def test_a_domain_user_of_windows(bed, version, no_writes, user):
     assert bed.run("sshpass", "-psesame", "iapssh", "--reuse=no", f"{user}@win", "printenv USER").stdout == f"{user}\n"
 
 
+@pytest.mark.both
 @pytest.mark.parametrize("reuse", ["yes", "no"])
 def test_windows_gets_metadata_keys_its_paths_and_a_stderr_of_its_own(bed, reuse):
     vm = bed.world.add_vm("shop-prod", B, "win", windows=True, metadata={"enable-oslogin": "TRUE"})

@@ -12,6 +12,7 @@ from cloud.bed import wait_until
 from helpers import B, adhoc_argv, places, qualified
 
 
+@pytest.mark.both
 def test_ten_calls_open_one_tunnel(bed, web):
     calls = [bed.start("iapssh", "web-1", "sleep 1; echo $VM") for _ in range(10)]
     assert [bed.finish(call).stdout.strip() for call in calls] == [web.place] * 10

@@ -50,6 +50,7 @@ def test_play_variables_facts_added_hosts_delegation_and_reset(bed, twins, versi
     assert "WARNING" not in result.stderr
 
 
+@pytest.mark.both
 @pytest.mark.only("gcloud", "native")
 def test_modules(bed, web, version):
     run_modules(bed, [web], version)

@@ -5,6 +5,7 @@ from cloud.guest import free_port
 from helpers import B, places, qualified
 
 
+@pytest.mark.both
 def test_synchronize_recipe_pushes_and_pulls(bed, web, version):
     bed.write("site/a b.txt", "pushed")
     bed.playbook("""
@@ -23,6 +24,7 @@ def test_synchronize_recipe_pushes_and_pulls(bed, web, version):
     assert (bed.work / "pulled/a b.txt").read_text() == "pushed"
 
 
+@pytest.mark.both
 def test_rsync_recipe(bed, web):
     bed.write("site/index.html", "hello")
     bed.run("rsync", "-rt", "-e", "iapssh", "site/", f"{qualified(web)}:www/")

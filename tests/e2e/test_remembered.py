@@ -22,6 +22,7 @@ def test_a_second_run_costs_one_gcloud_for_each_tunnel(bed, tunnel):
     assert not bed.counts["api"]
 
 
+@pytest.mark.both
 @pytest.mark.parametrize("checking", ["accept-new", "no"])
 def test_a_recreated_vm_is_met_anew(bed, web, checking):
     call = f"-oStrictHostKeyChecking={checking}", qualified(web), "echo $USER | tee -a runs"
@@ -61,6 +62,7 @@ def test_ssh_flags_reach_the_master(bed, web):
     assert "Compression=yes" in bed.processes()[bed.masters()[0]]
 
 
+@pytest.mark.both
 @pytest.mark.parametrize("federated", [False, True])
 def test_os_login_certificates(bed, web, need, federated):
     bed.use_gcloud(need(NEW_GCLOUD))

@@ -5,6 +5,7 @@ from cloud.bed import ANSIBLE
 from helpers import B, C, US, adhoc_argv, encrypt, gcp_compute, landed, places, qualified, refusal, unreachable
 
 
+@pytest.mark.both
 def test_stage_after_prod_and_beside_it(bed, twins, version):
     prod, stage = twins
     assert landed(bed, version=version) == [prod.place]
@@ -120,6 +121,7 @@ def test_add_host_and_delegation_stay_in_the_runs_project(bed, twins):
     assert bed.counts["instances.list"] == bed.counts["instances.list shop-stage"] == 1
 
 
+@pytest.mark.both
 def test_a_vm_that_moved(bed, twins):
     _, stage = twins
     stage.zone = US

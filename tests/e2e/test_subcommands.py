@@ -30,7 +30,7 @@ def test_ls(bed, web):
     assert json.loads(bed.run("iapssh", "ls", "--json", "web-*").stdout) == [
         {"host": "web-1", "direct": False, "vm": "web-1", "zone": B, "project": "shop-prod",
          "from": {"vm": "host name", "zone": "zone", "project": "project"},
-         "groups": ["ungrouped"], "status": "RUNNING", "address": web.address}]
+         "groups": ["ungrouped"], "status": "RUNNING", "address": web.address, "id": str(web.id), "labels": {}}]
     assert "Did you mean web-1?" in bed.run("iapssh", "ls", "web1", status=1).stderr
     bed.write("other", "web-1 zone=dmz project=shop-prod")
     assert "zone is 'dmz', which is not a zone" in bed.run("iapssh", "ls", "-i", "other", status=1).stdout

@@ -33,6 +33,7 @@ def terminal(bed, web):
     terminal.tmux("kill-server")
 
 
+@pytest.mark.both
 def test_shell_resize_ctrl_c_forward_and_exit_status(bed, web, terminal):
     port = free_port()
     terminal.type(f"iapssh -L {port}:127.0.0.1:{bed.emulator.ssh_port(web)} web-1; echo status $?.", "\n$")
@@ -94,6 +95,7 @@ def test_completion_follows_the_inventory_flag_and_offers_no_local_file_on_a_vm(
         terminal.expect(completed)
 
 
+@pytest.mark.both
 def test_a_key_with_a_passphrase(bed, web, terminal):
     bed.run("ssh-keygen", "-q", "-p", "-N", "open sesame", "-f", bed.key)
     assert "ssh-add" in bed.run("iapssh", "web-1", "true", status=255).stderr
@@ -104,6 +106,7 @@ def test_a_key_with_a_passphrase(bed, web, terminal):
     terminal.type("open sesame", "\n$")
 
 
+@pytest.mark.both
 def test_os_logins_second_factor(bed, web, terminal):
     web.metadata.update({"enable-oslogin": "TRUE", "enable-oslogin-2fa": "TRUE"})
     web.second_factor = "123456"

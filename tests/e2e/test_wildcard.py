@@ -18,6 +18,7 @@ def ssh(bed, web, tunnel):
     return lambda *argv, **options: bed.run(*argv, cwd=bed.home, env={"PATH": f"{bed.bin}:/usr/bin:/bin"}, **options)
 
 
+@pytest.mark.both
 def test_new_and_recreated_vms_just_work_and_host_keys_are_checked(bed, web, ssh):
     assert ssh("ssh", "web-1.iap", "echo $VM").stdout.strip() == web.place
     bed.run("iapssh", "close")

@@ -37,7 +37,7 @@ def test_every_setting_and_subcommand_is_documented():
     usage = subprocess.run([PROGRAMS / "iapssh", "--help"], capture_output=True, text=True).stdout
     settings = re.findall(r"^  --([\w-]+) ", usage.split("Settings")[1].split("Other options")[0], re.M)
     subcommands = re.findall(r"^  ([a-z-]+) ", usage.split("Subcommands")[1].split("Settings")[0], re.M)
-    assert (len(settings), len(subcommands)) == (10, 9)
+    assert (len(settings), len(subcommands)) == (12, 13)
     manual = subprocess.run(["man", "--warnings", "-l", SOURCE / "packaging/man/iapssh.1"],
                             capture_output=True, text=True, env={**os.environ, "MANWIDTH": "200"})
     assert manual.stderr == "" and all("--" + name in manual.stdout for name in settings)
