@@ -104,7 +104,8 @@ session::Services& Context::common_services() {
     // Patterns may be for several projects.
     const auto is_project = [](const auto& flag) { return flag.name == "project"; };
     const auto* project = openssh::find_option(flags, "project");
-    if (std::count_if(flags.begin(), flags.end(), is_project) > 1 || (project != nullptr && contains(project->word(), ","))) {
+    if (std::count_if(flags.begin(), flags.end(), is_project) > 1 ||
+        (project != nullptr && contains(project->word(), ","))) {
         std::erase_if(common, is_project);
     }
     return services(resolver.common_flags({.flags = common}));

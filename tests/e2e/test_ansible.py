@@ -13,7 +13,7 @@ def test_modules_run_in_several_zones_on_one_connection_each(bed, version, tunne
     bed.enrol()
     run_modules(bed, vms, version)
     assert bed.counts["tunnels"] == 2
-    assert len(bed.gcloud_starts()) == (4 if tunnel == "gcloud" else 0)  # a login and a tunnel for each
+    assert len(bed.gcloud_starts()) == (5 if tunnel == "gcloud" else 0)  # a login, two reads and two tunnels
 
 
 @pytest.mark.both

@@ -101,7 +101,7 @@ def test_dry_run_prints_a_command_that_works(bed, web):
 def test_help_and_version(bed):
     assert bed.run("iapssh", "--version").stdout.startswith("iapssh 0.")
     for program in ("iapssh", "iapscp", "iapsftp"):
-        assert "Usage: iapssh" in bed.run(program, "--help").stdout
+        assert "Usage: " + program in bed.run(program, "--help").stdout
     assert "Usage: iapssh" in bed.run("iapssh", status=255).stderr
 
 

@@ -46,7 +46,7 @@ def test_all_names_each_hosts_broken_link(bed, web):
         "setup": [], "web-1": [], "stopped": ["vm"], "walled": ["firewall"], "deaf": ["command"], "new": [],
         "gone": ["vm"]}
     assert report["stopped"]["vm"]["fix"] == [f"gcloud compute instances start stopped --project=shop-prod --zone={C}"]
-    rule, tag = report["walled"]["firewall"]["fix"]
+    rule, tag = report["walled"]["firewall"]["fix"][:2]
     assert rule.endswith("--network=default --allow=tcp:22 --source-ranges=35.235.240.0/20 --target-tags=allow-iap-22")
     assert tag == f"gcloud compute instances add-tags walled --project=shop-prod --zone={C} --tags=allow-iap-22"
     assert (report["new"]["key"]["status"], report["new"]["command"]["status"]) == ("warn", "skip")

@@ -20,7 +20,7 @@ PLAY = """
       gather_facts: false
       tasks:
         - &call
-          raw: echo "at:$VM meant:{{ ansible_gcloud_project | default(project) | default('?') }}/{{ zone | default('?') }}/"
+          raw: echo "at:$VM meant:{{ ansible_gcloud_project | d(project) | d('?') }}/{{ zone | d('?') }}/"
           ignore_unreachable: true
           register: result
         - &show
@@ -55,7 +55,8 @@ class Repository:
         by_flag = self.random.random() < 0.5
         self.arguments += ["-i", source] * by_flag
         self.by_hand = None if self.plays != "." or "-e" in self.arguments else [f"--inventory={source}"] * by_flag
-        self.write("ansible.cfg", "[defaults]\nvault_password_file = password\n" + f"inventory = {source}\n" * (not by_flag))
+        self.write("ansible.cfg",
+                   "[defaults]\nvault_password_file = password\n" + f"inventory = {source}\n" * (not by_flag))
         self.run("iapssh", "init", *["--plugin"] * self.plugin, "-i", "/dev/null")
 
     def variables(self):

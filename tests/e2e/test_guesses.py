@@ -167,5 +167,3 @@ def test_forward_keeps_the_account_under_gcloud_with_a_tunnel_flag(bed, web):
     forward = bed.start("iapssh", "forward", "--tunnel=native", qualified(web), "0:7")
     assert "forwarding" in forward.stderr.readline()
     assert [request["principal"] for request in bed.world.requests] == ["bob@example.com"]
-
-

@@ -65,8 +65,8 @@ def test_every_subcommand_of_0_1_0_takes_every_setting_and_flag(bed, web):
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in (
         ("tunnel", "native"), ("reuse", "no"), ("persist", "1h"), ("wait", "7"), ("inventory", "hosts"),
         ("direct", "nas"), ("log_level", "warn"), ("zone", B), ("project", "shop-prod"), ("ssh-key-file", bed.key))]
-    for command in (["init", "--dry-run"], ["doctor"], ["ls"], ["status"], ["close"], ["close", "web-1"], ["ssh-config"],
-                    ["proxy", "--dry-run", "web-1", "22"]):
+    for command in (["init", "--dry-run"], ["doctor"], ["ls"], ["status"], ["close"], ["close", "web-1"],
+                    ["ssh-config"], ["proxy", "--dry-run", "web-1", "22"]):
         assert "has no effect" in bed.run("iapssh", *command, *flags, "--quiet", "--log-http").stderr
     bed.where("web-1")
     assert "--tunnel has no effect" in bed.run("iapssh", "close", "--tunnel=native").stderr and not bed.connections()

@@ -1,4 +1,5 @@
 """The plugin under Mitogen. Those of test_plugin.py that are marked `mitogen` run under it too."""
+import re
 import shutil
 
 import pytest
@@ -44,7 +45,7 @@ def test_a_slow_first_contact_become_fetch_reset_and_mixed_strategies(bed):
           tasks:
             - {WHO_RUNS}
         """, "-v", "-T2", **VERSION)
-    said = [line.split('"stdout": "')[1].split('"')[0] for line in result.stdout.splitlines() if '"stdout": "at' in line]
+    said = re.findall(r'"stdout": "(at:.*?)"', result.stdout)
     assert said == [f"at:{vm.place} by:{by}" for by in ("mitogen:", "mitogen:", "", "mitogen:")]
     assert (bed.work / "who").read_text() == "root\n" and bed.counts["tunnels"] >= 2
     assert "without Mitogen" not in result.stderr

@@ -48,7 +48,8 @@ def test_an_environment_is_reached_from_any_folder(bed, twins, environments):
 def test_a_name_keeps_its_meaning_or_is_refused(bed, twins, environments):
     db = bed.world.add_vm("shop-prod", C, "db-1")
     bed.ansible_cfg()
-    bed.write("hosts", "".join(f"{name}.stage ansible_host=db-1 zone={C} project=shop-prod\n" for name in ("db", "web-1")))
+    bed.write("hosts", "".join(f"{name}.stage ansible_host=db-1 zone={C} project=shop-prod\n"
+                               for name in ("db", "web-1")))
     assert planned(bed, "db.stage") == db.place and landed(bed, pattern="web-1.stage") == [db.place]
     assert "could be that host of this inventory, or web-1 in" in refusal(bed, "web-1.stage", "true")
     assert "two environments" in refusal(bed, "--env=prod", "web-1.stage", "true")
@@ -65,7 +66,8 @@ def test_the_file_of_environments_is_a_persons_to_edit(bed, twins, environments)
     clean = environments.read_text()
     assert clean == (f"[iapssh]\nversion = 1\n\n[prod]\nfolder = {bed.project}\n\n"
                      f"[stage]\nfolder = {bed.project}\ninventory = stage\n")
-    edited = ("\ufeff# mine\n" + clean.replace("inventory = stage", 'Inventory: "stage"  ')).replace("\n", "\r\n").encode()
+    typed = "\ufeff# mine\n" + clean.replace("inventory = stage", 'Inventory: "stage"  ')
+    edited = typed.replace("\n", "\r\n").encode()
     environments.write_bytes(edited)
     assert planned(bed, "web-1.stage") == twins[1].place
     bed.run("iapssh", "env", "add", "third", cwd=bed.project)
@@ -95,7 +97,8 @@ def test_run_on_thirty_hosts_of_which_some_fail(bed):
     assert first == "iapssh: running on 30 hosts in shop-prod, 8 at a time" and "web-0: -h" in lines
     assert summary == "iapssh: 3 of 30 hosts failed: web-3 (no connection), web-4 (no connection), web-7 (exit 3)"
     assert any(re.match("web-3: iapssh: .* the VM is stopped", line) for line in lines)
-    records = json.loads(bed.run("iapssh", "run", "--json", "web-[37]", "--", r"printf 'é\377'; exit 3", status=1).stdout)
+    result = bed.run("iapssh", "run", "--json", "web-[37]", "--", r"printf 'é\377'; exit 3", status=1)
+    records = json.loads(result.stdout)
     assert [(one["host"], one["status"], one["stdout"]) for one in records] == [("web-3", 255, ""), ("web-7", 3, "é")]
 
 
@@ -131,7 +134,8 @@ def test_labels_ids_and_several_projects(bed, twins):
     db = bed.world.add_vm("shop-prod", C, "db-1", labels={"role": "db", "tier": "gold"})
     prod.labels, stage.labels = {"role": "web", "tier": "gold"}, {"role": "web"}
     bed.enrol("deploy")
-    bed.write("hosts", f"[blue]\nfront ansible_host=web-1 zone={B} ansible_user=deploy\ndb-1\n[all:vars]\nproject=shop-prod")
+    bed.write("hosts", f"[blue]\nfront ansible_host=web-1 zone={B} ansible_user=deploy\ndb-1\n"
+                       "[all:vars]\nproject=shop-prod")
     assert hosts("role=web") == hosts("tier=g*:!role=db") == hosts(prod.id) == hosts(f"blue:!{db.id}") == ["front"]
     assert bed.run("iapssh", prod.id, "echo $USER $VM").stdout == f"deploy {prod.place}\n"
     assert "has this id" in refusal(bed, stage.id, "true")

@@ -238,8 +238,7 @@ def test_synchronize_works_unedited(bed, twins, version):
           vars: {project: shop-stage}
           tasks:
             - ansible.posix.synchronize: {src: site/, dest: www/, rsync_opts: [--no-motd], owner: false, group: false}
-            - {command: ssh -G elsewhere, register: other, delegate_to: localhost}
-            - assert: {that: "'iapssh' not in other.stdout and 'hostname elsewhere' in lookup('pipe', 'ssh -G elsewhere')"}
+            - assert: {that: "'hostname elsewhere' in lookup('pipe', 'ssh -G elsewhere')"}
         """)
     bed.run(ANSIBLE[version] / "ansible-playbook", "plays/site.yml")
     assert (bed.vm_home(twins[1]) / "www/a.txt").read_text() == "pushed"

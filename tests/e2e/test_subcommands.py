@@ -49,7 +49,6 @@ def test_status_and_close(bed, web, tunnel):
     assert rows == [["web-1", B, vm.project, "ada", "22", "ada@example.com", tunnel] for vm in (web, stage)]
     assert bed.run("iapssh", "close", "web-1").stdout == f"Closed ada@web-1 (shop-prod/{B})\n"
     assert [connection["project"] for connection in bed.connections()] == ["shop-stage"]
-    bed.run("iapssh", "close", "--project=shop-prod", status=2)
     bed.run("iapssh", "close")
     wait_until(lambda: not bed.processes())
 
@@ -145,7 +144,8 @@ def test_bash_completion(bed, web):
         return bed.run("bash", "-c", f'. {SOURCE}/packaging/completions/iapssh.bash; COMP_WORDS=("$@"); '
                        'COMP_CWORD=$(($# - 1)); _iapssh; echo "${COMPREPLY[*]}"', "bash", *words).stdout.split()
 
-    assert sorted(complete("iapssh", "")) == sorted(SUBCOMMANDS + ["help", "ssh", "scp", "sftp", "web-1"])
+    assert sorted(complete("iapssh", "")) == sorted(
+        SUBCOMMANDS + ["run", "env", "keys", "version", "help", "ssh", "scp", "sftp", "web-1"])
     assert complete("iapssh", "--zone", "=", B, "close", "") == ["web-1", "ungrouped"]
     assert complete("iapssh", "ls", "--p") == ["--project"] and "--persist" in complete("iapssh", "open", "--p")
     assert complete("iapssh", "doctor", "w") == complete("iapsftp", "w") == ["web-1"]

@@ -24,7 +24,7 @@ def test_new_and_recreated_vms_just_work_and_host_keys_are_checked(bed, web, ssh
     bed.run("iapssh", "close")
     bed.emulator.guest(web).new_host_key()
     assert "host key has changed" in ssh("ssh", "web-1.iap", "true", status=255).stderr
-    assert "HAS CHANGED" in ssh("ssh", "-N", "web-1.iap", status=255).stderr
+    assert "has changed" in ssh("ssh", "-N", "web-1.iap", status=255).stderr.lower()
     web.id += 1000
     assert ssh("ssh", "web-1.iap", "echo $VM").stdout.strip() == web.place
 

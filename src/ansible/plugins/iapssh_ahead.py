@@ -1,9 +1,10 @@
-"""Opening the connections of a play's batch ahead of its forks. Each host's own call does all that this leaves undone."""
+"""Opening the connections of a play's batch ahead of its forks. Each host's own call does what this leaves undone."""
 from __future__ import annotations
 
 import json
 import multiprocessing
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -30,5 +31,7 @@ def open_ahead(executable: str, variables: Mapping[str, Any],
                     print(json.dumps(call), file=calls)
         if calls.tell():
             calls.seek(0)
+            # Mitogen pins this process to one core. Its hook frees a child, and with it all the tunnels.
+            unpin = getattr(sys.modules.get("mitogen.parent"), "_preexec_hook", None)
             subprocess.Popen([executable, "open", "--calls"], stdin=calls, stdout=subprocess.DEVNULL,
-                             stderr=subprocess.DEVNULL, start_new_session=True)
+                             stderr=subprocess.DEVNULL, start_new_session=True, preexec_fn=unpin)

@@ -2,10 +2,12 @@
 from __future__ import annotations
 
 import functools
+import json
 import re
 import sys
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.loader import connection_loader
 
@@ -31,7 +33,9 @@ def mitogen_class(ordinary: type, obstacle: str) -> type:
 
 @functools.lru_cache(maxsize=None)
 def combined(ordinary: Any, base: Any) -> type:
-    connection_loader.get("ssh", class_only=True)  # Mitogen reads that plugin's options, which loading it defines
+    # Mitogen reads that plugin's options, which loading it defines. Each task would pay for that again.
+    if not constants.config.get_configuration_definitions("connection", "ssh"):
+        connection_loader.get("ssh", class_only=True)
 
     class Connection(base, ordinary):  # type: ignore[misc]
         transport = "ssh"
@@ -43,7 +47,10 @@ def combined(ordinary: Any, base: Any) -> type:
             stack[0]["kwargs"].update(ssh_path=self.get_option("ssh_executable"), connect_timeout=86400)
             if self.uses_iapssh():
                 stack[0]["kwargs"].update(ssh_args=self.arguments_for_others())
-            return name, stack
+            # Mitogen 0.3.3 cannot send the subclass of str that Ansible gives what add_host has set.
+            stack[0]["kwargs"].update({key: json.loads(json.dumps(value)) for key, value in stack[0]["kwargs"].items()
+                                       if isinstance(value, str)})
+            return json.loads(json.dumps(name)), stack
 
         def _connect(self) -> None:
             if self.connected:
