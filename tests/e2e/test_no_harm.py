@@ -191,13 +191,15 @@ def test_opening_ahead_leaves_a_quota_to_the_forks(bed):
 
 
 @native
-def test_the_acceptance_script(bed):
+@pytest.mark.parametrize("megabytes", [2, pytest.param(50, marks=pytest.mark.slow)])
+def test_the_acceptance_script(bed, megabytes):
     good, bad = fleet(bed, 2)
     del bed.env["IAPSSH_TUNNEL"]
     script = shutil.copy(SOURCE / "scripts/acceptance", bed.root)
     assert "It will write" in bed.run(script, "web-0", status=2).stderr and not bed.world.writes
     bad.ports.clear()
-    result = bed.run(script, "--yes", "--quiet-for=2", "--megabytes=50", "web-*", status=1, env={"IAPSSH_WAIT": "0"})
+    result = bed.run(script, "--yes", "--quiet-for=2", f"--megabytes={megabytes}", "web-*", status=1,
+                     env={"IAPSSH_WAIT": "0"})
     assert len(re.findall(r"^host 1 +(gcloud|native) +\w+ +ok ", result.stdout, re.M)) == 10, result.stdout
     assert len(re.findall(r"^host 2 +\w+ +login +FAILED .*\n.*4003", result.stdout, re.M)) == 2
     assert not re.search(f"shop-prod|example.com|web-|ya29|{bed.home}", result.stdout)
