@@ -20,7 +20,7 @@ std::string find_mitogen(os::Runner& runner) {
     // The second import fails for an Ansible that this Mitogen does not support.
     const std::string script = "import ansible_mitogen as m; print(m.__path__[0]); import ansible_mitogen.loaders";
     const os::RunResult result = runner.run({{python, "-c", script}, locale}, options);
-    const std::string folder = trim(result.out) + "/plugins/strategy";
+    std::string folder = trim(result.out) + "/plugins/strategy";
     if (result.status == 0 && os::is_folder(folder)) return folder;
     throw Error(trim(result.out).empty() ? "the Python of this Ansible has no Mitogen"
                                          : "the Mitogen in " + trim(result.out) + " does not work with this Ansible",

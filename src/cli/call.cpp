@@ -9,7 +9,6 @@
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/quoting.hpp"
 #include "iapssh/cli/settings.hpp"
-#include "iapssh/gcloud/flags.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "iapssh/os/files.hpp"
 

@@ -28,8 +28,9 @@ Environment current_project(const std::string& name, const openssh::LongOptions&
     const auto [settings, inventory] = read_surroundings(flags);
     const ansible::Config& config = inventory.config;
     Environment environment{name, config.folder};
-    if (!config.ignored.empty())
+    if (!config.ignored.empty()) {
         throw Error(config.ignored + " or its folder is not yours alone", "Correct that first");
+    }
     if (!value_of(config.environment, "ANSIBLE_CONFIG").empty()) environment.config = config.path;
     if (inventory.sources.empty() && config.path.empty()) {
         throw Error("there is no ansible.cfg and no inventory here", "Run this in the project, or give -i",

@@ -32,12 +32,14 @@ struct File {
 
     void check_version() const {
         const Ini::Entry* version = ini.find(own_section, "version");
-        if (version == nullptr)
+        if (version == nullptr) {
             throw mistake(0, "the version is missing", "Start the file with [iapssh] and 'version = 1'");
+        }
         const auto number = parse_count(value_of(*version));
         if (!number || *number < 1) throw mistake(version->first_line, "the version is not a number from 1 up");
-        if (*number > file_version)
+        if (*number > file_version) {
             throw mistake(version->first_line, "a newer iapssh has written this", "Upgrade iapssh");
+        }
     }
 
     [[nodiscard]] static std::string value_of(const Ini::Entry& entry) {
@@ -53,13 +55,15 @@ struct File {
             if (entry.section != section.name) continue;
             std::string value = value_of(entry);
             if (value.starts_with("~/")) value.replace(0, 1, os::home_folder());
-            if (contains(value, "\n"))
+            if (contains(value, "\n")) {
                 throw mistake(entry.last_line, "this line is indented, and so continues the one above");
+            }
             if (!has_word({"folder", "inventory", "config"}, entry.key)) {
                 throw mistake(entry.first_line, "'" + entry.key + "' is not folder, inventory or config");
             }
-            if (entry.key == "folder" && !value.starts_with('/'))
+            if (entry.key == "folder" && !value.starts_with('/')) {
                 throw mistake(entry.first_line, "the folder must start with / or ~/");
+            }
             (entry.key == "folder" ? found.folder : entry.key == "config" ? found.config : found.inventory) = value;
         }
         if (found.folder.empty()) throw mistake(section.line, "this environment has no folder");
@@ -178,8 +182,9 @@ void remove_environment(const std::string& name) {
     }
     Words lines = split(file.text, '\n');
     if (going[0] > 0 && trim(lines[going[0] - 1]).empty()) going.insert(going.begin(), going[0] - 1);
-    for (auto line = going.rbegin(); line != going.rend(); ++line)
+    for (auto line = going.rbegin(); line != going.rend(); ++line) {
         lines.erase(lines.begin() + static_cast<std::ptrdiff_t>(*line));
+    }
     file.text = join(lines, "\n");
     file.parse();
     file.write();

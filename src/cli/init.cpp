@@ -70,8 +70,9 @@ Dictionary settings_to_write(const openssh::LongOptions& flags) {
     Dictionary settings;
     for (const auto& flag : flags) {
         if (flag.name == "project") gcloud::Flags().add(flag);  // likewise
-        if (flag.name != "inventory" && flag.name != "env" && !flag.name.starts_with("log-"))
+        if (flag.name != "inventory" && flag.name != "env" && !flag.name.starts_with("log-")) {
             settings[flag.name] = flag.value.value_or("");
+        }
     }
     return settings;
 }
@@ -95,8 +96,9 @@ Project read_project(const std::string& path, const std::string& text, const ope
     try {
         os::Runner runner;
         const bool may_read = reading.folder_trusted || os::parent_folder(path) != reading.folder;
-        if (may_read && !project.inventory.sources.empty())
+        if (may_read && !project.inventory.sources.empty()) {
             project.listing = ansible::read_inventory(project.inventory, runner);
+        }
     } catch (const Error& error) {
         log::info(std::string("the inventory was not checked: ") + error.what());
     }
@@ -142,8 +144,9 @@ int run_init(const Arguments& arguments) {
     edit = ansible::set_settings(edit, path, settings_to_write(arguments.flags));
     const bool with_plugin = arguments.has("plugin") || arguments.has("mitogen");
     if (with_plugin) edit = ansible::set_plugin(edit, path);
-    if (os::Runner runner; arguments.has("mitogen"))
+    if (os::Runner runner; arguments.has("mitogen")) {
         edit = ansible::set_mitogen(edit, path, ansible::find_mitogen(runner));
+    }
     const Project project = read_project(path, edit.text, arguments.flags);
     refuse_to_move_hosts(path, *text, project);
     if (with_plugin) {

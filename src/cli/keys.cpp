@@ -56,8 +56,9 @@ void read_all(Context& context, std::vector<Holder>& holders) {
             gce::retry(deadline, [&] { login::read_keys(holder.services->client, holder.place, deadline); });
         } catch (const Error& error) {
             // A project that does not use OS Login need not have its API.
-            if (holder.place.kind != KeyPlace::Kind::profile || error.fault() != Fault::api_disabled)
+            if (holder.place.kind != KeyPlace::Kind::profile || error.fault() != Fault::api_disabled) {
                 holder.failure = error;
+            }
         }
     });
 }

@@ -25,8 +25,9 @@ State state_of(const resolve::Target& host, resolve::Resolver& resolver, Deadlin
     if (host.direct || host.vm.in_group()) return {"", host.vm.name};
     try {
         const auto listed = resolver.instances(host.flags).listed(host.vm.project, host.vm.name, true, deadline);
-        if (const resolve::Host* entry = listed.find(host.vm))
+        if (const resolve::Host* entry = listed.find(host.vm)) {
             return {entry->status, entry->address, entry->id, entry->labels};
+        }
         listed.require_whole();
         return {"MISSING", ""};
     } catch (const Error& error) {

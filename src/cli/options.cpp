@@ -99,8 +99,9 @@ constexpr const char* about_hosts =
 FlagReach reach_of_flag(const std::string& name) {
     // gcloud is never heard or prompted in a subcommand, so the last two hold already.
     if (has_word({"log-level", "log-file", "quiet", "no-user-output-enabled"}, name)) return FlagReach::log;
-    if (has_word({"env", "inventory", "direct", "guess", "tunnel", "wait", "gcloud-executable"}, name))
+    if (has_word({"env", "inventory", "direct", "guess", "tunnel", "wait", "gcloud-executable"}, name)) {
         return FlagReach::lookup;
+    }
     if (has_word({"reuse", "persist"}, name)) return FlagReach::sharing;
     const gcloud::FlagRule* rule = gcloud::find_rule(name);
     if (rule == nullptr) return name == "ahead" ? FlagReach::call : FlagReach::login;

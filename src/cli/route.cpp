@@ -58,8 +58,9 @@ Call with_environment(Call call) {
     const std::string name = take_environment(host, rendered_flags(call), call);
     if (name.empty()) return call;
     const std::string user = openssh::user_of(call);
-    if (const auto port = openssh::port_of(call))
+    if (const auto port = openssh::port_of(call)) {
         call.options.push_back(openssh::keyword("Port", std::to_string(*port)));
+    }
     call.operands =
         openssh::operands_for(call, call.tool == openssh::Tool::ssh || user.empty() ? host : user + "@" + host);
     call.long_options.push_back({"env", name});

@@ -76,8 +76,9 @@ std::string heading(const std::vector<HostRun>& runs, std::size_t direct, std::s
     std::map<std::string, int> projects;
     for (const auto& run : runs) ++projects[run.selected.failure ? "no known project" : run.selected.target.vm.project];
     Words parts;
-    for (const auto& [project, count] : projects)
+    for (const auto& [project, count] : projects) {
         parts.push_back(projects.size() == 1 ? project : sformat("{} ({})", project, count));
+    }
     return sformat("iapssh: running on {} in {}{}{}\n", count_of_hosts(runs.size()), join(parts, ", "),
                    runs.size() > forks ? sformat(", {} at a time", forks) : "",
                    direct > 0 ? ", and not on " + count_of_hosts(direct) + " outside IAP" : "");
@@ -148,9 +149,10 @@ int run_run(const Arguments& arguments) {
     boost::json::array records;
     for (const auto& run : runs) {
         if (as_json) records.push_back(record_of(run));
-        if (run.status != 0)
+        if (run.status != 0) {
             failures.push_back(
                 sformat("{} ({})", run.name, run.status == 255 ? "no connection" : sformat("exit {}", run.status)));
+        }
     }
     if (as_json) print(boost::json::serialize(records) + "\n");
     if (failures.empty()) return 0;

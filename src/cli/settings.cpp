@@ -86,8 +86,9 @@ const std::vector<Setting>& setting_table() {
         {"inventory", "SOURCES", "inventory sources (default: those of the calling Ansible run)", set_inventory},
         {"env", "NAME", "go by that environment's project, and not by the current folder. Only a flag",
          [](Settings& settings, Value value) {
-             if (!value.origin.starts_with("--"))
+             if (!value.origin.starts_with("--")) {
                  throw Error(value.origin + " cannot be set", "Give --env", Fault::usage);
+             }
              settings.env = value.text;
          }},
         {"direct", "PATTERNS", "hosts for plain OpenSSH (default: none)",
@@ -143,8 +144,9 @@ Settings read_settings(const openssh::LongOptions& flags, const ansible::Config&
                 setting.argument.empty() ? nullptr : openssh::find_option(flags, replace_all(name, "_", "-"));
             if (flag != nullptr) given[0].push_back({flag->value.value_or(""), "--" + flag->name, folder});
             const std::string variable = "IAPSSH_" + upper(name);
-            if (const auto text = value_of(variables, variable); !text.empty())
+            if (const auto text = value_of(variables, variable); !text.empty()) {
                 given[1].push_back({text, variable, folder});
+            }
             if (const auto text = config.get("", "iapssh", name).value_or(""); !text.empty()) {
                 given[2].push_back({text, name + " in " + config.path, os::parent_folder(config.path)});
             }

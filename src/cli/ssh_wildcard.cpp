@@ -42,8 +42,9 @@ void follow_environment(const std::string& suffix, openssh::LongOptions& flags) 
 // The ssh whose "Match exec" this is. It runs a shell, which may have exec'd us.
 os::Process asking_ssh() {
     auto process = os::inspect_process(os::parent_id());
-    if (process && process->argv.size() == 3 && process->argv[1] == "-c")
+    if (process && process->argv.size() == 3 && process->argv[1] == "-c") {
         process = os::inspect_process(process->parent);
+    }
     if (!process) throw Error("cannot tell which ssh is asking", "Mount /proc");
     return *process;
 }

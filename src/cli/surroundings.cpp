@@ -54,10 +54,12 @@ Surroundings surroundings_in(const Environment& environment, const LongOptions& 
                     "Correct " + environments_path());
     }
     os::Environment variables = os::environment();
-    for (const char* name : {"ANSIBLE_CONFIG", "ANSIBLE_INVENTORY", "IAPSSH_INVENTORY", "IAPSSH_PROJECT"})
+    for (const char* name : {"ANSIBLE_CONFIG", "ANSIBLE_INVENTORY", "IAPSSH_INVENTORY", "IAPSSH_PROJECT"}) {
         variables.erase(name);
-    if (!environment.config.empty())
+    }
+    if (!environment.config.empty()) {
         variables["ANSIBLE_CONFIG"] = os::absolute_path(environment.config, environment.folder);
+    }
     const ansible::Config config = ansible::load_config(environment.folder, variables, true);
     if (!config.ignored.empty() || (!environment.config.empty() && config.path != variables["ANSIBLE_CONFIG"])) {
         throw Error("the ansible.cfg of the environment " + environment.name + " is missing, or not yours alone",

@@ -167,8 +167,9 @@ Check check_inventory(const ansible::Inventory& inventory, const resolve::Rules&
             check.detail += "; " + obstacle.text;
             check.status = std::max(check.status, obstacle.everywhere ? Status::fail : Status::warn);
         }
-        if (const auto tip = suggest_pipelining(listing, inventory.config, rules); !tip.empty())
+        if (const auto tip = suggest_pipelining(listing, inventory.config, rules); !tip.empty()) {
             check.detail += "; " + tip;
+        }
         if (const auto guess = describe_guess(listing, inventory.config, rules, usual); !guess.empty()) {
             check.detail += "; " + guess;
             check.status = std::max(check.status, Status::warn);

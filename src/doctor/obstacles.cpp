@@ -32,8 +32,9 @@ bool is_behind_iap(const ansible::HostVars& host, const resolve::Rules& rules) {
 bool has_delegated_synchronize(std::string_view text) {
     std::string task;
     for (const auto& line : split_list(text, "\n")) {
-        if (line.starts_with("- ") && contains(line, ":") && !line.starts_with("- -") && !line.starts_with("- \""))
+        if (line.starts_with("- ") && contains(line, ":") && !line.starts_with("- -") && !line.starts_with("- \"")) {
             task.clear();
+        }
         if (!line.starts_with('#')) task += line + "\n";
         if (contains(task, "synchronize:") && contains(task, "delegate_to:")) return true;
     }
@@ -125,8 +126,9 @@ std::string wrapper_with_project(const ansible::Listing& listing, const ansible:
                        config.get("", "ssh_connection", "ssh_common_args").value_or("")};
     for (const auto& host : listing.hosts) append_new(arguments, {host.ssh_args});
     for (const auto& text : arguments) {
-        if (const auto at = lower(text).find("proxycommand"); at != std::string::npos)
+        if (const auto at = lower(text).find("proxycommand"); at != std::string::npos) {
             programs += " " + text.substr(at);
+        }
     }
     for (const auto& word : split_list(programs, " \t\n='\"")) {
         // gcloud's own launcher is a script too, and its flags are followed.

@@ -68,8 +68,9 @@ bool has_lasting_key(const KeyLines& lines, const std::string& user, const std::
 std::int64_t metadata_key_expiry(const std::string& lines, const std::string& user, const std::string& blob) {
     std::int64_t latest = 0;
     for (const auto& line : parse_key_lines(lines)) {
-        if (!blob.empty() && line.user == user && line.blob == blob)
+        if (!blob.empty() && line.user == user && line.blob == blob) {
             latest = std::max(latest, line.expires.value_or(0));
+        }
     }
     return latest;
 }

@@ -118,8 +118,9 @@ Token TokenService::from_file(const CredentialFile& file) const {
     if (reply.status != 200) throw turned_down(file, form, reply);
     Token token = issued(reply.body, "the answer of " + request.to.host);
     token.account = file.account;
-    if (file.kind == CredentialFile::Kind::federated && !file.impersonations.empty())
+    if (file.kind == CredentialFile::Kind::federated && !file.impersonations.empty()) {
         token.account = federated_identity;
+    }
     for (const auto& step : file.impersonations) token = impersonate(token, step);
     return token;
 }

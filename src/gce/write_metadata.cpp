@@ -125,9 +125,10 @@ bool edit_metadata(const Client& client, const Holder& holder, const Edit& edit,
             unwatched = await_operation(
                 client, holder, ask(client, {"compute", holder.path + holder.verb, {}, body}, deadline), deadline);
             done = true;
-            if (unwatched)
+            if (unwatched) {
                 log::announce("watching the metadata of " + holder.label + " for the write, because " +
                               unwatched->cause());
+            }
         } catch (const Error& error) {
             if (error.fault() == Fault::timed_out) throw;
             failure = error;

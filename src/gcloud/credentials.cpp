@@ -58,8 +58,9 @@ std::string Credentials::ask_gcloud_for_name(Deadline& deadline) const {
             unattended({{config_.program(), "auth", "login", "--cred-file=" + config_.credential_source().path}});
         for (const char* property : {"core/custom_ca_certs_file", "core/disable_usage_reporting", "proxy/type",
                                      "proxy/address", "proxy/port", "proxy/username", "proxy/password"}) {
-            if (const auto value = config_.get(property); !value.empty())
+            if (const auto value = config_.get(property); !value.empty()) {
                 login.variables[variable_of(property)] = value;
+            }
         }
         login.variables.merge(os::Environment{{"CLOUDSDK_CONFIG", scratch.folder()},
                                               {"CLOUDSDK_ACTIVE_CONFIG_NAME", "default"},

@@ -112,8 +112,9 @@ std::optional<Login> Lookalikes::infer(bool may_lead) {
         if (known && may_lead) cache_.erase(name_);
         if (!is_free) last_led = clock.now();
         os::follow_queue(deadline_);
-        if ((!may_lead && clock.now() - last_led > time_for_a_leader) || deadline_.left().count() <= 0)
+        if ((!may_lead && clock.now() - last_led > time_for_a_leader) || deadline_.left().count() <= 0) {
             return std::nullopt;
+        }
     }
 }
 

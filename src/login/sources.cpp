@@ -157,13 +157,14 @@ private:
 FirstContact::KeyFlags key_flags_for_gcloud(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm,
                                             bool warns, Deadline& deadline) {
     const FirstContact contact(reader.config(), call, vm, deadline);
-    const auto flags = contact.key_flags();
+    auto flags = contact.key_flags();
     if (flags.expires == gce::never || (!flags.by_default && !warns)) return flags;
     const std::string user = requested_login(reader.config(), call).user;
     const Standing standing = reader.standing(vm, user, deadline);
     if (standing.os_login) return flags;
-    if (flags.by_default)
+    if (flags.by_default) {
         return standing.has_lasting_key && !standing.has_own_lasting_key ? flags : contact.key_flags(false);
+    }
     if (!standing.has_lasting_key && !standing.has_own_lasting_key) warn_of_last_key(user, vm.project);
     return flags;
 }

@@ -166,8 +166,9 @@ std::vector<Host> Catalog::hosts_for(const std::string& word, Again again) {
         const auto edited = [&](const Host& host) {
             return ansible::host_vars_stamp(inventory_, host.name) != host.stamp;
         };
-        if (hosts.empty() ? !has_current_host_vars(index) : std::any_of(hosts.begin(), hosts.end(), edited))
+        if (hosts.empty() ? !has_current_host_vars(index) : std::any_of(hosts.begin(), hosts.end(), edited)) {
             return false;
+        }
         if (again == Again::never || (again == Again::if_missing && !hosts.empty())) return true;
         const std::string asked_again = note({"again", word});
         if (just_built) cache_.try_put(asked_again, "");

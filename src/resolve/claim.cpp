@@ -53,7 +53,7 @@ bool is_guess(Source source) {
 }
 
 std::string Claim::origin() const {
-    const std::string name(ranks.at(static_cast<std::size_t>(source)).name);
+    std::string name(ranks.at(static_cast<std::size_t>(source)).name);
     if (key.empty() || source == Source::ssh_arguments) return name;
     if (source == Source::call) return "--" + key;
     return name.starts_with('[') ? name + " " + key : key;

@@ -39,8 +39,9 @@ void add_projects(const std::string& host, const openssh::Call& first, os::Runne
                  [](const openssh::Option& option) { return option.letter == 'F'; });
     call.options = call.options + openssh::configured_route(call, {"gcloud", "iapssh"}, runner);
     for (const auto& flag : gcloud::flags_of_proxy_command(call, os::environment())) {
-        if (flag.name == "project" || flag.name == gcloud::jump_project)
+        if (flag.name == "project" || flag.name == gcloud::jump_project) {
             append_new(projects, {flag.value.value_or("")});
+        }
     }
     // "iapssh proxy" names its VM in full, or has a flag.
     for (const auto& word : gcloud::split_words(openssh::first_value(call, "proxycommand").value_or(""))) {

@@ -241,8 +241,9 @@ std::optional<Target> Resolver::follow_move(const Target& gone, Deadline& deadli
     move_to(moved, now.zone);
     return moved;
 } catch (const Error& error) {
-    if (error.fault() == Fault::unseen_hosts)
+    if (error.fault() == Fault::unseen_hosts) {
         throw error.about(gone.vm.label() + " does not exist, and may have moved");
+    }
     log::info(std::string("cannot tell whether the VM has moved: ") + error.what());
     return std::nullopt;
 }

@@ -102,10 +102,12 @@ openssh::Call complete_call(Target& target, const ansible::Config& config) {
         std::erase_if(target.flags, [](const auto& flag) { return flag.name == "strict-host-key-checking"; });
     }
     const auto missing = [&](Part part) { return claims.is_from(part, Source::call) ? "" : claims.value(part); };
-    if (const auto user = missing(Part::user); !user.empty())
+    if (const auto user = missing(Part::user); !user.empty()) {
         call.options.push_back(keyword("User", shell_quote(user)));
-    if (const auto port = missing(Part::port); !port.empty())
+    }
+    if (const auto port = missing(Part::port); !port.empty()) {
         call.options.push_back(keyword("Port", shell_quote(port)));
+    }
     for (const auto& file : {missing(Part::key), missing(Part::extra_key)}) {
         if (file.empty()) continue;
         call.options.push_back(
@@ -164,8 +166,9 @@ Target Resolver::settle(const Question& question, Host host, Deadline& deadline,
     Instances& lists = instances(target.flags);
 
     const Claim* project = claims.winner(Part::project);
-    if (project == nullptr || (project->source > Source::variable && !inventory.told))
+    if (project == nullptr || (project->source > Source::variable && !inventory.told)) {
         require_whole_inventory(catalog_);
+    }
     if (project == nullptr) guess_project(target, listed, catalog_, lists, rules_, deadline);
     note_guess(target, inventory, rules_);  // a refusal needs no list
     if (claims.vm().name.empty() || claims.vm().zone.empty()) {

@@ -87,8 +87,9 @@ private:
 
     bool lookalikes() {
         if (!others_ && enrols() && policy_.is_fleet && policy_.plan == nullptr) {
-            if (auto found = backend_.lookalikes(request_.call, request_.vm, deadline_))
+            if (auto found = backend_.lookalikes(request_.call, request_.vm, deadline_)) {
                 others_.emplace(std::move(*found));
+            }
         }
         return others_.has_value();
     }
@@ -104,8 +105,9 @@ private:
         if (!login_ && !asked_again_ && lookalikes()) infer(true);
         if (!login_) login_ = ask(true);
         if (others_ && asked_again_ && login_->new_key) others_->give_up();
-        if (policy_.plan != nullptr)
+        if (policy_.plan != nullptr) {
             return policy_.plan->push_back(master_command(backend_, request_, *login_, deadline_));
+        }
         // The others would only be refused while a new key is on its way.
         if (others_ && !login_->new_key) others_->share(*login_);
         start_master(backend_, runner_, request_, *login_, deadline_);

@@ -109,8 +109,9 @@ os::Command Router::connect(const Call& given, const gce::Vm& vm) {
         if (acts && *operation == "forward") way.socket.note_forwards();
         return control_command(way.socket.path(), *operation, way.call.options);
     }
-    if (const auto login = try_master(way, vm, os::own_id()))
+    if (const auto login = try_master(way, vm, os::own_id())) {
         return command_for(way.call, vm, login, {way.socket.path()});
+    }
     const auto login = login_for(way, vm, Purpose::own);
     return command_for(way.call, vm, login, list_forwards(way.call, vm, login));
 }

@@ -210,8 +210,9 @@ TEST_F(Google, PermissionsAreLookedForOnTheProjectAndThenOnTheVm) {
     EXPECT_FALSE(contains(sent.at(1).body, "compute.instances.get\""));
     const auto required = [&](const login::Access& access) {
         Words names;
-        for (const auto& one : login::missing_permissions(held, instance, &access, {}).required)
+        for (const auto& one : login::missing_permissions(held, instance, &access, {}).required) {
             names.push_back(after_last(one.name, '.'));
+        }
         return join(names, " ");
     };
     EXPECT_EQ(required({.os_login = true}), "accessViaIAP");
