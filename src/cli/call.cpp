@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "cli/surroundings.hpp"
-#include "iapssh/gcloud/flags.hpp"
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/quoting.hpp"
 #include "iapssh/cli/settings.hpp"
+#include "iapssh/gcloud/flags.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "iapssh/os/files.hpp"
 
