@@ -34,7 +34,7 @@ class MITOGEN:
     """Debian's, which is for Debian's Ansible. BED_MITOGEN is the folder of a current one, for the newer Ansible."""
     folder = Path(os.environ.get("BED_MITOGEN") or "/usr/lib/python3/dist-packages")
     ansible = "2.20" if os.environ.get("BED_MITOGEN") else "2.14"
-    variables = {"ANSIBLE_STRATEGY": "mitogen_linear",
+    variables = {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_DEPRECATION_WARNINGS": "no",
                  "ANSIBLE_STRATEGY_PLUGINS": folder / "ansible_mitogen/plugins/strategy"}
 
 

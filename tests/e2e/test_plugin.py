@@ -31,7 +31,8 @@ def test_play_variables_facts_added_hosts_delegation_and_reset(bed, twins, versi
     result = bed.playbook("""
         - hosts: all
           gather_facts: false
-          vars: {tier: STAGE, project: "shop-{{ tier | lower }}"}
+          # Mitogen's reset_connection would connect again to look for Python.
+          vars: {tier: STAGE, project: "shop-{{ tier | lower }}", ansible_python_interpreter: /usr/bin/python3}
           tasks:
             - raw: echo at:$VM
             - {raw: echo at:$VM, delegate_to: helper, become: true}

@@ -48,7 +48,7 @@ def test_every_setting_and_subcommand_is_documented():
         own = subprocess.run([PROGRAMS / "iapssh", "help", name], capture_output=True, text=True).stdout
         switches = set(re.findall(r"^  (--[\w-]+) ", own.split("Options:")[1].split("Settings")[0], re.M))
         assert switches <= set(re.findall(r"--[\w-]+", page.split(f"## {name}\n")[1].split("\n## ")[0])), name
-        entry = re.search(rf"^ {{7}}{name} .*?\n\n", manual.stdout.split("SUBCOMMANDS")[1], re.M | re.S)[0]
+        entry = re.search(rf"^ {{7}}{name}\s.*?\n\n", manual.stdout.split("SUBCOMMANDS")[1], re.M | re.S)[0]
         assert switches == set(re.findall(r"--[\w-]+", entry)), name
     assert all(f"`{name.replace('-', '_')}`" in (SOURCE / "docs/settings.md").read_text() for name in settings)
 

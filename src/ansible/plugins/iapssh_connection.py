@@ -247,5 +247,7 @@ class Connection(ssh.Connection):  # type: ignore[misc]
             host = self.get_option("host") or self._play_context.remote_addr
             serve_rsync(executable, [host, *self.__tell().flags(), *self.__ssh_words()])
             if self.under_mitogen:
+                # Mitogen gives the task a local connection of its own kind only if it knows the play's.
+                self._play_context.connection = "ssh"
                 with optional("passing PATH to Mitogen"):
                     pass_path_to(getattr(multiprocessing.current_process(), "_task"))
