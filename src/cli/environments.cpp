@@ -19,6 +19,10 @@ bool is_name(const std::string& name) {
            name.size() <= 63 && name != own_section;
 }
 
+bool looks_commented(const std::string& value) {
+    return contains(value, " #") || contains(value, " ;") || contains(value, "\t#") || contains(value, "\t;");
+}
+
 struct File {
     std::string path = environments_path();
     std::string text{};
@@ -42,9 +46,13 @@ struct File {
         }
     }
 
-    [[nodiscard]] static std::string value_of(const Ini::Entry& entry) {
+    [[nodiscard]] std::string value_of(const Ini::Entry& entry) const {
         const std::string& value = entry.value;
         const bool quoted = value.size() > 1 && (value[0] == '"' || value[0] == '\'') && value.back() == value[0];
+        if (!quoted && looks_commented(value)) {
+            throw mistake(entry.first_line, "this may end in a comment",
+                          "Give the comment a line of its own, or put the value in quotes");
+        }
         return quoted ? value.substr(1, value.size() - 2) : value;
     }
 
@@ -160,7 +168,7 @@ void add_environment(const Environment& environment) {
             throw Error(file.path + " cannot hold '" + value + "'",
                         "Use a path without control characters or a space at its end");
         }
-        if (!value.empty()) added += sformat("{} = {}\n", key, value);
+        if (!value.empty()) added += sformat("{} = {}\n", key, looks_commented(value) ? '"' + value + '"' : value);
     }
     if (!file.text.empty() && !file.text.ends_with('\n')) added.insert(0, "\n");
     file.text += contains(file.text, "\r\n") ? replace_all(added, "\n", "\r\n") : added;

@@ -73,9 +73,13 @@ def test_the_file_of_environments_is_a_persons_to_edit(bed, twins, environments)
     bed.run("iapssh", "env", "add", "third", cwd=bed.project)
     assert names() == ["prod", "stage", "third"]
     assert "already" in bed.run("iapssh", "env", "add", "prod", "-i", "stage", cwd=bed.project, status=1).stderr
+    bed.run("iapssh", "env", "add", "odd", "-i", bed.write("project/a #1", "web-1"), cwd=bed.project)
+    assert json.loads(bed.run("iapssh", "env", "--json").stdout)[-1]["inventory"].endswith("a #1")
+    bed.run("iapssh", "env", "remove", "odd")
     bed.run("iapssh", "env", "remove", "third")
     assert environments.read_bytes() == edited
     for old, new, words in (("inventory", "inventroy", "line 9: 'inventroy' is not"), ("= 1", "= 2", "line 2: a newer"),
+                            ("= stage", "= stage # old", "line 9: this may end in a comment"),
                             ("[prod]", "[Prod]", "line 4: a name has"), ("[stage]", "stage", "line 7: this is not")):
         environments.write_text(clean.replace(old, new))
         assert words in refusal(bed, "web-1.stage", "true")
