@@ -85,7 +85,7 @@ def test_someone_with_no_permission_at_all(bed, web):
 @pytest.mark.only("native")
 def test_real_gcloud_takes_each_fix_as_far_as_an_api(bed, web):
     web.metadata["enable-oslogin"], web.ports = "true", {}
-    fixes = doctor(bed, "web-1")["web-1"]["firewall"]["fix"]
+    fixes = doctor(bed, "web-1")["web-1"]["firewall"]["fix"][:2]  # the rest open the serial console
     bed.world.deny(TUNNEL, "compute.instances.osLogin")
     fixes += doctor(bed, "web-1")["web-1"]["permissions"]["fix"]
     assert len(fixes) == 4

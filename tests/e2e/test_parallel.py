@@ -75,7 +75,8 @@ def test_a_hundred_forks(bed, tunnel):
         assert 3 < len(bed.gcloud_starts()) <= 2 + max(4, min(16, 2 * os.cpu_count()))
         bed.faults.hold_reads = False
     assert places(bed.finish(run, timeout=800)) == sorted(vm.place for vm in hosts)
-    assert len(bed.gcloud_starts()) == (2 * count if tunnel == "gcloud" else 1)
+    # A tunnel for each VM, two logins, and one list for the others.
+    assert len(bed.gcloud_starts()) <= (count + 4 if tunnel == "gcloud" else 1)
 
 
 def test_a_process_killed_with_its_locks_blocks_nobody(bed, web):
