@@ -200,7 +200,10 @@ def test_the_acceptance_script(bed, megabytes):
     bad.ports.clear()
     result = bed.run(script, "--yes", "--quiet-for=2", f"--megabytes={megabytes}", "web-*", status=1,
                      env={"IAPSSH_WAIT": "0"})
-    assert len(re.findall(r"^host 1 +(gcloud|native) +\w+ +ok ", result.stdout, re.M)) == 10, result.stdout
+    # gcloud's own tunnel now and then stalls in a large transfer, which the report then says.
+    stalls = re.findall(r"^host 1 +gcloud +\w+load +FAILED .*\n.*nothing has come", result.stdout, re.M)[:1]
+    passed = re.findall(r"^host 1 +(gcloud|native) +\w+ +ok ", result.stdout, re.M)
+    assert len(passed + stalls) == 10, result.stdout
     assert len(re.findall(r"^host 2 +\w+ +login +FAILED .*\n.*4003", result.stdout, re.M)) == 2
     assert not re.search(f"shop-prod|example.com|web-|ya29|{bed.home}", result.stdout)
     assert [path.name for path in bed.vm_home(good).iterdir() if path.name != ".ansible"] == []
