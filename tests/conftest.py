@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,12 @@ import pytest
 def pytest_addoption(parser):
     parser.addoption("--tunnel", choices=["gcloud", "native"], help="run only under this tunnel")
     parser.addoption("--slow", action="store_true", help="also run the soak and matrix cases")
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and every program that the tests start would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):
