@@ -80,11 +80,12 @@ def test_the_file_of_environments_is_a_persons_to_edit(bed, twins, environments)
     assert environments.read_bytes() == edited
     for old, new, words in (("inventory", "inventroy", "line 9: 'inventroy' is not"), ("= 1", "= 2", "line 2: a newer"),
                             ("= stage", "= stage # old", "line 9: this may end in a comment"),
-                            ("[prod]", "[Prod]", "line 4: a name has"), ("[stage]", "stage", "line 7: this is not")):
+                            ("[prod]", "[Prod]", "line 4: a name has"), ("[stage]", "stage", "line 7: this is not"),
+                            ("\n", "\r", "line 1: a carriage"), ("[stage]", "#\r[stage]", "line 7: a carriage")):
         environments.write_text(clean.replace(old, new))
         assert words in refusal(bed, "web-1.stage", "true")
         assert words in bed.run("iapssh", "env", "remove", "prod", status=1).stderr
-        assert environments.read_text() == clean.replace(old, new)
+        assert environments.read_bytes() == clean.replace(old, new).encode()
     for name in ("a.b", "Stage", "iapssh"):
         bed.run("iapssh", "env", "add", name, cwd=bed.project, status=2)
 
