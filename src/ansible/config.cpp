@@ -75,6 +75,7 @@ Config load_config(const std::string& folder, const os::Environment& environment
         const auto text = os::read_file(candidate);
         if (!text) throw errno_error("read " + candidate);
         config.path = candidate;
+        refuse_lone_returns(*text, candidate, {"iapssh", "gcloud"});
         config.ini = parse_ini(*text, candidate, true);
         break;
     }

@@ -33,6 +33,20 @@ std::size_t final_space_size(std::string_view text) {
     return 0;
 }
 
+bool says_nothing(std::string_view line) {
+    return line.empty() || line.starts_with('#') || line.starts_with(';');
+}
+
+std::optional<std::string> section_opened_by(const std::string& line) {
+    const auto close = line.rfind(']');
+    if (!line.starts_with('[') || close == std::string::npos || close < 2) return std::nullopt;
+    return line.substr(1, close - 1);
+}
+
+Error mistake(const std::string& path, std::size_t line, const std::string& why, const std::string& remedy) {
+    return {sformat("{}, line {}: {}", path, line + 1, why), remedy};
+}
+
 }  // namespace
 
 std::string strip_like_python(std::string_view text) {
@@ -73,11 +87,9 @@ Ini parse_ini(std::string_view text, const std::string& path, bool inline_commen
     const Words lines = split(text, '\n');
     for (std::size_t number = 0; number < lines.size(); ++number) {
         const std::string& raw = lines[number];
-        const auto bad = [&](const std::string& why) {
-            return Error(sformat("{}, line {}: {}", path, number + 1, why), "Correct that line");
-        };
+        const auto bad = [&](const std::string& why) { return mistake(path, number, why, "Correct that line"); };
         const std::string line = strip_like_python(inline_comments ? raw.substr(0, inline_comment_start(raw)) : raw);
-        if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
+        if (says_nothing(line)) continue;
 
         std::string_view unindented = raw;
         const auto indent = skip_spaces(unindented);
@@ -89,10 +101,10 @@ Ini parse_ini(std::string_view text, const std::string& path, bool inline_commen
         }
         key_indent = indent;
 
-        const auto close = line.rfind(']');
-        in_value = !(line.starts_with('[') && close != std::string::npos && close > 1);
-        if (!in_value) {
-            const std::string name = line.substr(1, close - 1);
+        const auto opened = section_opened_by(line);
+        in_value = !opened;
+        if (opened) {
+            const std::string& name = *opened;
             if (!seen.emplace(name, "").second && name != "DEFAULT") throw bad("section [" + name + "] stands twice");
             ini.sections.push_back({name, number});
             continue;
@@ -106,6 +118,23 @@ Ini parse_ini(std::string_view text, const std::string& path, bool inline_commen
             {ini.sections.back().name, key, strip_like_python(line.substr(delimiter + 1)), number, number});
     }
     return ini;
+}
+
+void refuse_lone_returns(std::string_view text, const std::string& path, const Words& sections) {
+    if (!contains(text, "\r")) return;
+    std::string section;
+    const Words lines = split(text, '\n');
+    for (std::size_t number = 0; number < lines.size(); ++number) {
+        const Words parts = split(strip_like_python(lines[number]), '\r');
+        for (const auto& part : parts) {
+            const std::string meant = strip_like_python(part);
+            section = section_opened_by(meant).value_or(section);
+            if (parts.size() > 1 && !says_nothing(meant) && (sections.empty() || has_word(sections, section))) {
+                throw mistake(path, number, "a carriage return alone ends no line",
+                              "Save the file with LF or CRLF line ends");
+            }
+        }
+    }
 }
 
 }  // namespace iapssh

@@ -78,18 +78,8 @@ struct File {
         return found;
     }
 
-    // Such a line end would hide the lines after it.
-    void refuse_lone_returns() const {
-        const Words lines = split(text, '\n');
-        for (std::size_t line = 0; line < lines.size(); ++line) {
-            if (contains(strip_like_python(lines[line]), "\r")) {
-                throw mistake(line, "a carriage return alone ends no line", "Save the file with LF or CRLF line ends");
-            }
-        }
-    }
-
     void parse() {
-        refuse_lone_returns();
+        refuse_lone_returns(text, path);
         constexpr std::string_view mark = "\xEF\xBB\xBF";  // Windows editors start UTF-8 with it
         ini = parse_ini(std::string_view(text).substr(text.starts_with(mark) ? mark.size() : 0), path, false);
         environments.clear();

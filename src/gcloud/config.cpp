@@ -48,7 +48,9 @@ Config::Config(Flags flags, bool default_credentials)
     for (const auto& file : files) {
         const std::string text = os::read_file(file).value_or("");
         text_ += text;
-        for (const auto& entry : parse_ini(text, file, false).entries) {
+        // For gcloud, unlike Ansible, a CR alone ends a line too.
+        const std::string lines = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
+        for (const auto& entry : parse_ini(lines, file, false).entries) {
             from_files_.emplace(entry.section + "/" + entry.key, entry.value);
         }
     }

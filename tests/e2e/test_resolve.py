@@ -200,6 +200,17 @@ def test_an_ansible_cfg_that_ansible_rejects(bed, text, words):
 
 
 @without_tunnel
+def test_a_carriage_return_hides_no_setting_of_ours(bed):
+    bed.write("hosts", f"web-1 zone={B}")
+    config = bed.work / "ansible.cfg"
+    config.write_bytes(b"[defaults]\n# Ansible reads no\rforks = 9\ninventory = hosts\n[iapssh]\r\nproject = stage\r\n")
+    assert planned(bed, "web-1") == f"stage/{B}/web-1"
+    for section in (b"[iapssh]", b"[gcloud]"):
+        config.write_bytes(b"[defaults]\ninventory = hosts\n" + section + b"\rproject = stage\n")
+        assert "ansible.cfg, line 3: a carriage return" in refusal(bed, "--dry-run", "web-1", "true")
+
+
+@without_tunnel
 def test_inventory_limits(bed):
     bed.write("hosts", "")
     listing = bed.root / "listing"

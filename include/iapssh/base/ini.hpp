@@ -30,6 +30,10 @@ struct Ini {
 // Throws, naming `path` and the line, on what configparser rejects. Ansible has inline ";" comments, gcloud has none.
 Ini parse_ini(std::string_view text, const std::string& path, bool inline_comments);
 
+// parse_ini, like Ansible, ends a line only at LF, so a CR alone hides the line after it. Throws where that touches one
+// of `sections`, or any line if none is named. Comments may hide each other.
+void refuse_lone_returns(std::string_view text, const std::string& path, const Words& sections = {});
+
 std::string strip_like_python(std::string_view text);
 
 // Where a line's inline comment starts, or the line's length.

@@ -68,6 +68,16 @@ TEST(Ini, InlineCommentsAreAnsiblesAlone) {
     EXPECT_ERROR(parse_ini("[s]\n\nword\n", "f", true), "f, line 3");
 }
 
+TEST(Ini, ALoneReturnIsRefusedWhereItHidesSomethingThatMatters) {
+    for (const char* text : {"\n[s]\rk = v\n", "[s]\n# note\rk = v\n", "[s]\nk = v\r# note\n", "[t]\nk = v\r[s]\n"}) {
+        EXPECT_ERROR(refuse_lone_returns(text, "f", {"s"}), "f, line 2: a carriage return");
+    }
+    for (const char* text : {"[s]\r\nk = v\r\r\n", "[s]\n# one\r; two\n", "[s]\n[t]\n# note\rk = v\n"}) {
+        EXPECT_NO_THROW(refuse_lone_returns(text, "f", {"s"})) << text;
+    }
+    EXPECT_ERROR(refuse_lone_returns("[t]\n# note\rk = v\n", "f"), "f, line 2");
+}
+
 TEST(QuotingProperty, ShellsGetEveryWordBack) {
     std::mt19937 random(1);
     Words words;

@@ -44,6 +44,15 @@ TEST_F(ConfigTest, AFlagBeatsTheEnvironmentWhichBeatsTheFile) {
     EXPECT_EQ(config("", {{"impersonate-service-account", "via,last"}}).principal(), "last");
 }
 
+TEST_F(ConfigTest, EveryLineEndThatGcloudKnowsEndsALine) {
+    for (const std::string end : {"\n", "\r\n", "\r"}) {
+        const Config read = config(join({"[core]", "account = me", "project = stage", ""}, end));
+        EXPECT_EQ(read.get("core/account"), "me");
+        EXPECT_EQ(read.get("core/project"), "stage");
+        EXPECT_ERROR(config(join({"[core]", "", "word"}, end)), "line 3");
+    }
+}
+
 TEST_F(ConfigTest, IdentityFollowsTheTokenFilesContent) {
     const Config with_file = config("", {{"access-token-file", folder + "/token"}});
     os::write_atomically(folder + "/token", "one");
