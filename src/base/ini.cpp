@@ -43,11 +43,11 @@ std::optional<std::string> section_opened_by(const std::string& line) {
     return line.substr(1, close - 1);
 }
 
-Error mistake(const std::string& path, std::size_t line, const std::string& why, const std::string& remedy) {
-    return {sformat("{}, line {}: {}", path, line + 1, why), remedy};
-}
-
 }  // namespace
+
+Error line_error(const std::string& path, std::size_t line, const std::string& what, const std::string& remedy) {
+    return {sformat("{}, line {}: {}", path, line + 1, what), remedy};
+}
 
 std::string strip_like_python(std::string_view text) {
     skip_spaces(text);
@@ -87,7 +87,7 @@ Ini parse_ini(std::string_view text, const std::string& path, bool inline_commen
     const Words lines = split(text, '\n');
     for (std::size_t number = 0; number < lines.size(); ++number) {
         const std::string& raw = lines[number];
-        const auto bad = [&](const std::string& why) { return mistake(path, number, why, "Correct that line"); };
+        const auto bad = [&](const std::string& why) { return line_error(path, number, why); };
         const std::string line = strip_like_python(inline_comments ? raw.substr(0, inline_comment_start(raw)) : raw);
         if (says_nothing(line)) continue;
 
@@ -130,8 +130,8 @@ void refuse_lone_returns(std::string_view text, const std::string& path, const W
             const std::string meant = strip_like_python(part);
             section = section_opened_by(meant).value_or(section);
             if (parts.size() > 1 && !says_nothing(meant) && (sections.empty() || has_word(sections, section))) {
-                throw mistake(path, number, "a carriage return alone ends no line",
-                              "Save the file with LF or CRLF line ends");
+                throw line_error(path, number, "a carriage return alone ends no line",
+                                 "Save the file with LF or CRLF line ends");
             }
         }
     }

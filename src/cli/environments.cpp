@@ -29,20 +29,17 @@ struct File {
     Ini ini{};
     std::vector<Environment> environments{};
 
-    [[nodiscard]] Error mistake(std::size_t line, const std::string& what,
-                                const std::string& remedy = "Correct that line") const {
-        return {sformat("{}, line {}: {}", path, line + 1, what), remedy};
-    }
-
     void check_version() const {
         const Ini::Entry* version = ini.find(own_section, "version");
         if (version == nullptr) {
-            throw mistake(0, "the version is missing", "Start the file with [iapssh] and 'version = 1'");
+            throw line_error(path, 0, "the version is missing", "Start the file with [iapssh] and 'version = 1'");
         }
         const auto number = parse_count(value_of(*version));
-        if (!number || *number < 1) throw mistake(version->first_line, "the version is not a number from 1 up");
+        if (!number || *number < 1) {
+            throw line_error(path, version->first_line, "the version is not a number from 1 up");
+        }
         if (*number > file_version) {
-            throw mistake(version->first_line, "a newer iapssh has written this", "Upgrade iapssh");
+            throw line_error(path, version->first_line, "a newer iapssh has written this", "Upgrade iapssh");
         }
     }
 
@@ -50,31 +47,33 @@ struct File {
         const std::string& value = entry.value;
         const bool quoted = value.size() > 1 && (value[0] == '"' || value[0] == '\'') && value.back() == value[0];
         if (!quoted && looks_commented(value)) {
-            throw mistake(entry.first_line, "this may end in a comment",
-                          "Give the comment a line of its own, or put the value in quotes");
+            throw line_error(path, entry.first_line, "this may end in a comment",
+                             "Give the comment a line of its own, or put the value in quotes");
         }
         return quoted ? value.substr(1, value.size() - 2) : value;
     }
 
     [[nodiscard]] Environment read_section(const Ini::Section& section) const {
         Environment found{trim(section.name)};
-        if (!is_name(found.name)) throw mistake(section.line, "a name has only small letters, digits, '-' and '_'");
+        if (!is_name(found.name)) {
+            throw line_error(path, section.line, "a name has only small letters, digits, '-' and '_'");
+        }
         for (const auto& entry : ini.entries) {
             if (entry.section != section.name) continue;
             std::string value = value_of(entry);
             if (value.starts_with("~/")) value.replace(0, 1, os::home_folder());
             if (contains(value, "\n")) {
-                throw mistake(entry.last_line, "this line is indented, and so continues the one above");
+                throw line_error(path, entry.last_line, "this line is indented, and so continues the one above");
             }
             if (!has_word({"folder", "inventory", "config"}, entry.key)) {
-                throw mistake(entry.first_line, "'" + entry.key + "' is not folder, inventory or config");
+                throw line_error(path, entry.first_line, "'" + entry.key + "' is not folder, inventory or config");
             }
             if (entry.key == "folder" && !value.starts_with('/')) {
-                throw mistake(entry.first_line, "the folder must start with / or ~/");
+                throw line_error(path, entry.first_line, "the folder must start with / or ~/");
             }
             (entry.key == "folder" ? found.folder : entry.key == "config" ? found.config : found.inventory) = value;
         }
-        if (found.folder.empty()) throw mistake(section.line, "this environment has no folder");
+        if (found.folder.empty()) throw line_error(path, section.line, "this environment has no folder");
         return found;
     }
 
@@ -87,7 +86,7 @@ struct File {
         for (const auto& section : ini.sections) {
             if (section.name == own_section) continue;
             Environment next = read_section(section);
-            if (find(next.name) != nullptr) throw mistake(section.line, next.name + " stands twice");
+            if (find(next.name) != nullptr) throw line_error(path, section.line, next.name + " stands twice");
             environments.push_back(std::move(next));
         }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "iapssh/base/error.hpp"
 #include "iapssh/base/text.hpp"
 
 namespace iapssh {
@@ -26,6 +27,10 @@ struct Ini {
     // Falls back to [DEFAULT] for a section that exists.
     [[nodiscard]] std::optional<std::string> get(std::string_view section, std::string_view key) const;
 };
+
+// `line` is counted from 0, as in an Ini.
+Error line_error(const std::string& path, std::size_t line, const std::string& what,
+                 const std::string& remedy = "Correct that line");
 
 // Throws, naming `path` and the line, on what configparser rejects. Ansible has inline ";" comments, gcloud has none.
 Ini parse_ini(std::string_view text, const std::string& path, bool inline_comments);
