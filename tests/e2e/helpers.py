@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 from subprocess import PIPE
 
-from cloud.bed import ACCOUNT, ANSIBLE
+from cloud.bed import ACCOUNT, ANSIBLE, GCLOUD, wait_until
 
 B, C, US = "europe-west1-b", "europe-west1-c", "us-central1-a"
 
@@ -90,6 +90,29 @@ def echo(proxy, payload):
     answer = proxy.stdout.read(len(payload))
     assert hashlib.sha1(answer).digest() == hashlib.sha1(payload).digest(), (len(answer), proxy.communicate()[1])
     writer.join()
+
+
+def our_requests_and_gclouds(bed, host, *flags):
+    """What each client asks of the relay, to connect to port 7 and then to resume."""
+    bed.faults.cuts_up, bed.faults.cut_code = [2], 4004
+    ours = bed.start("iapssh", "proxy", *flags, host, "7", stdin=PIPE, text=False)
+    echo(ours, b"hello")
+    bed.finish(ours)  # the next cut falls on whichever client sends first
+    bed.faults.cuts_up = [2]
+    theirs = bed.start(GCLOUD, "compute", "start-iap-tunnel", "--listen-on-stdin", *flags, host, "7",
+                       stdin=PIPE, text=False)
+    theirs.stdin.write(b"hello")
+    theirs.stdin.flush()
+    wait_until(lambda: bed.counts["resumes"] >= 2)
+
+    def essence(request):
+        names = ("Origin", "Authorization", "Sec-WebSocket-Protocol", "Sec-WebSocket-Version", "Upgrade")
+        return (request["host"].removesuffix(":443"), request["path"], [request["headers"][name] for name in names],
+                [(name, name in ("sid", "ack") or value) for name, value in request["query"].items()])
+
+    requests = bed.world.requests[:4]
+    assert ["gcloud" in request["headers"]["User-Agent"] for request in requests] == [0, 0, 1, 1]
+    return list(map(essence, requests[:2])), list(map(essence, requests[2:]))
 
 
 def run_modules(bed, vms, version):

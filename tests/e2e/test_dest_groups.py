@@ -1,11 +1,9 @@
 """Hosts outside Compute Engine."""
 import json
-from subprocess import PIPE
 
 import pytest
 
-from cloud.bed import GCLOUD, wait_until
-from helpers import B, adhoc_argv, echo, refusal
+from helpers import B, adhoc_argv, our_requests_and_gclouds, refusal
 
 FLAGS = ["--project=shop-prod", "--region=europe-west1", "--network=corp", "--dest-group=office"]
 native = pytest.mark.only("native")
@@ -54,17 +52,8 @@ def test_by_variables_and_by_a_proxy_command(bed, hosts, plugin):
 
 @native
 def test_the_request_is_the_one_gcloud_sends(bed, hosts):
-    bed.faults.cut_code = 4004
-    for resumes, argv in enumerate((["iapssh", "proxy"], [GCLOUD, "compute", "start-iap-tunnel", "--listen-on-stdin"])):
-        bed.faults.cuts_up = [2]
-        client = bed.start(*argv, *FLAGS, "10.9.0.5", "7", stdin=PIPE, text=False)
-        echo(client, b"h")
-        client.stdin.write(b"ello")
-        client.stdin.flush()
-        wait_until(lambda: bed.counts["resumes"] > resumes)
-    queries = [[(name, name in ("sid", "ack") or value) for name, value in request["query"].items()]
-               for request in bed.world.requests]
-    assert queries[:2] == queries[2:4]
+    ours, gclouds = our_requests_and_gclouds(bed, "10.9.0.5", *FLAGS)
+    assert ours == gclouds
 
 
 @native

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from cloud.bed import ACCOUNT, ANSIBLE, THREE_LINES
+from cloud.bed import ACCOUNT, ANSIBLE, THREE_LINES, wait_until
 from helpers import B, C, landed, places, planned, qualified, refusal, unreachable
 
 pytestmark = pytest.mark.only("native")
@@ -34,7 +34,8 @@ def test_a_log_file_has_the_guess_and_loses_nothing(bed, stage, shares):
         bed.script(bed.bin / "iapssh", "exec strace -qq -o /dev/null -e inject=pidfd_getfd:error=EPERM "
                                        f'{bed.programs}/iapssh "$@"')
     bed.write("play.yml", TWICE)
-    bed.run("sh", "-c", "ansible-playbook play.yml >log 2>&1; sleep 1")
+    bed.run("sh", "-c", "ansible-playbook play.yml >log 2>&1")
+    wait_until(lambda: GUESS in (bed.work / "log").read_text())
     log = (bed.work / "log").read_text()
     assert log.count(GUESS) == 1 and log.count("TASK [raw]") == 2 and "PLAY RECAP" in log
 

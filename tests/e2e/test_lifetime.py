@@ -36,7 +36,7 @@ def test_a_master_that_vanishes_as_a_call_arrives_costs_a_reconnect(bed, web):
 
 
 def test_ctrl_c_leaves_other_runs_alone(bed, web):
-    first = bed.start(*adhoc_argv("-a", "touch first; sleep 20"))
+    first = bed.start(*adhoc_argv("-a", "touch first; sleep 600"))
     wait_until((bed.vm_home(web) / "first").exists)
     second = bed.start(*adhoc_argv("-a", "touch second; until [ -e go ]; do sleep 0.2; done; echo finished"))
     wait_until((bed.vm_home(web) / "second").exists)

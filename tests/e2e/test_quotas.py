@@ -3,15 +3,20 @@ import time
 
 import pytest
 
-from helpers import B, C, US, fleet, landed, planned, qualified, refusal
+from cloud.bed import wait_until
+from helpers import B, C, US, adhoc_argv, fleet, places, planned, qualified, refusal
 
 
 @pytest.mark.only("native")
 def test_a_quota_is_waited_out_and_become_stays_alive(bed):
     vms = fleet(bed, 5)
     bed.enrol()
-    bed.world.quotas.compute_reads, bed.world.quotas.seconds, bed.world.began = 4, 9, time.monotonic()
-    assert len(landed(bed, "-b", "-T2", env={"IAPSSH_WAIT": "0"})) == len(vms) and bed.counts["throttled"]
+    bed.world.quotas.compute_reads, bed.world.quotas.seconds = 4, 3600
+    run = bed.start(*adhoc_argv("-b", "-T2"), env={"IAPSSH_WAIT": "0"})
+    wait_until(lambda: bed.counts["throttled"])
+    time.sleep(6)  # longer than become waits for a silent ssh
+    bed.world.quotas.compute_reads = 1000
+    assert len(places(bed.finish(run))) == len(vms)
 
 
 def test_a_throttled_read_never_weakens_host_key_checking(bed, web):
@@ -29,7 +34,7 @@ def test_a_throttled_read_never_weakens_host_key_checking(bed, web):
 def test_gcloud_slows_down_for_os_logins_quota(bed):
     vms = fleet(bed, 16, **{"enable-oslogin": "TRUE"})
     bed.enrol_os_login("ada_example_com")
-    bed.world.quotas.oslogin_reads, bed.world.quotas.seconds, bed.world.began = 14, 3600, time.monotonic()
+    bed.world.quotas.oslogin_reads, bed.world.quotas.seconds = 14, 3600
     run = bed.start("ansible", "all", "-b", "-f4", "-m", "raw", "-a", "true", env={"IAPSSH_WAIT": "0"})
     while run.poll() is None and sum(" ssh " in start for start in bed.gcloud_starts()) < len(vms) + 4:
         time.sleep(0.5)

@@ -5,34 +5,18 @@ import struct
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from subprocess import PIPE
 
 import pytest
 
-from cloud.bed import GCLOUD, wait_until
-from helpers import B, echo, open_echo, qualified, refusal
+from cloud.bed import wait_until
+from helpers import B, echo, open_echo, our_requests_and_gclouds, qualified, refusal
 
 pytestmark = pytest.mark.only("native")
 
 
 def test_the_request_is_the_one_gcloud_sends(bed, web):
-    bed.faults.cuts_up, bed.faults.cut_code = [2], 4004
-    echo(open_echo(bed, web), b"hello")
-    bed.faults.cuts_up = [2]
-    theirs = bed.start(GCLOUD, "compute", "start-iap-tunnel", "web-1", "7", "--listen-on-stdin", f"--zone={B}",
-                       "--project=shop-prod", stdin=PIPE, text=False)
-    theirs.stdin.write(b"hello")
-    theirs.stdin.flush()
-    wait_until(lambda: bed.counts["resumes"] >= 2)
-
-    def essence(request):
-        names = ("Origin", "Authorization", "Sec-WebSocket-Protocol", "Sec-WebSocket-Version", "Upgrade")
-        return (request["host"].removesuffix(":443"), request["path"], [request["headers"][name] for name in names],
-                [(name, name in ("sid", "ack") or value) for name, value in request["query"].items()])
-
-    assert ["gcloud" in request["headers"]["User-Agent"] for request in bed.world.requests[:4]] == [0, 0, 1, 1]
-    connect, resume, gcloud_connect, gcloud_resume = map(essence, bed.world.requests[:4])
-    assert (connect, resume) == (gcloud_connect, gcloud_resume)
+    ours, gclouds = our_requests_and_gclouds(bed, "web-1", f"--zone={B}", "--project=shop-prod")
+    assert ours == gclouds
 
 
 @pytest.mark.slow
@@ -119,9 +103,12 @@ def test_an_outage_of_the_relay_and_of_tokens_is_sat_out(bed, web, seconds):
     bed.world.expired_logins.add("robot@example.com")
     bed.world.tokens.clear()
     bed.faults.cuts_up, bed.faults.cut_code = [7], 4004
-    threading.Timer(seconds, bed.world.expired_logins.clear).start()
-    echo(proxy, b"after")
-    assert bed.counts["401"] > 1 and (bed.counts["tunnels"], bed.counts["resumes"]) == (1, 1)
+    proxy.stdin.write(b"after")
+    proxy.stdin.flush()
+    wait_until(lambda: bed.counts["401"] > 1)
+    time.sleep(seconds)
+    bed.world.expired_logins.clear()
+    assert proxy.stdout.read(5) == b"after" and (bed.counts["tunnels"], bed.counts["resumes"]) == (1, 1)
 
 
 @pytest.mark.slow
