@@ -79,13 +79,14 @@ def open_echo(bed, vm, *flags):
     return bed.start("iapssh", "proxy", *flags, qualified(vm), "7", stdin=PIPE, text=False)
 
 
+def send(proxy, payload):
+    proxy.stdin.write(payload)
+    proxy.stdin.flush()
+
+
 def echo(proxy, payload):
     """Writes and reads at once, and keeps the stream open."""
-    def write():
-        proxy.stdin.write(payload)
-        proxy.stdin.flush()
-
-    writer = threading.Thread(target=write, daemon=True)
+    writer = threading.Thread(target=send, args=[proxy, payload], daemon=True)
     writer.start()
     answer = proxy.stdout.read(len(payload))
     assert hashlib.sha1(answer).digest() == hashlib.sha1(payload).digest(), (len(answer), proxy.communicate()[1])
@@ -101,8 +102,7 @@ def our_requests_and_gclouds(bed, host, *flags):
     bed.faults.cuts_up = [2]
     theirs = bed.start(GCLOUD, "compute", "start-iap-tunnel", "--listen-on-stdin", *flags, host, "7",
                        stdin=PIPE, text=False)
-    theirs.stdin.write(b"hello")
-    theirs.stdin.flush()
+    send(theirs, b"hello")
     wait_until(lambda: bed.counts["resumes"] >= 2)
 
     def essence(request):

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cloud.bed import wait_until
-from helpers import B, echo, open_echo, our_requests_and_gclouds, qualified, refusal
+from helpers import B, echo, open_echo, our_requests_and_gclouds, qualified, refusal, send
 
 pytestmark = pytest.mark.only("native")
 
@@ -103,8 +103,7 @@ def test_an_outage_of_the_relay_and_of_tokens_is_sat_out(bed, web, seconds):
     bed.world.expired_logins.add("robot@example.com")
     bed.world.tokens.clear()
     bed.faults.cuts_up, bed.faults.cut_code = [7], 4004
-    proxy.stdin.write(b"after")
-    proxy.stdin.flush()
+    send(proxy, b"after")
     wait_until(lambda: bed.counts["401"] > 1)
     time.sleep(seconds)
     bed.world.expired_logins.clear()
