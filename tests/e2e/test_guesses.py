@@ -1,5 +1,6 @@
 """Stated, or announced. web-1 is in prod and in stage, gcloud's default is prod, and the user means stage."""
 import os
+import time
 
 import pytest
 
@@ -36,6 +37,7 @@ def test_a_log_file_has_the_guess_and_loses_nothing(bed, stage, shares):
     bed.write("play.yml", TWICE)
     bed.run("sh", "-c", "ansible-playbook play.yml >log 2>&1")
     wait_until(lambda: GUESS in (bed.work / "log").read_text())
+    time.sleep(1)  # a second line would have come by now
     log = (bed.work / "log").read_text()
     assert log.count(GUESS) == 1 and log.count("TASK [raw]") == 2 and "PLAY RECAP" in log
 
