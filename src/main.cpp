@@ -1,4 +1,4 @@
-#include "iapssh/cli/run.hpp"
+#include "iapssh/cli/dispatch.hpp"
 
 int main(int argc, char** argv) {
     try {

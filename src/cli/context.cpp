@@ -15,34 +15,36 @@ using openssh::LongOptions;
 constexpr Seconds default_wait{10};
 
 LongOptions gclouds_among(LongOptions flags) {
-    std::erase_if(flags, [](const auto& flag) { return is_setting_flag(flag.name) || is_plugin_flag(flag.name); });
+    std::erase_if(flags, [](const auto& flag) {
+        return config::is_setting_flag(flag.name) || config::is_plugin_flag(flag.name);
+    });
     return flags;
 }
 
-Words log_flags(const Settings& settings) {
+Words log_flags(const config::Settings& settings) {
     Words flags;
-    if (settings.log_level != Settings().log_level) flags.push_back("--log-level=" + settings.log_level);
+    if (settings.log_level != config::Settings().log_level) flags.push_back("--log-level=" + settings.log_level);
     if (!settings.log_file.empty()) flags.push_back("--log-file=" + settings.log_file);
     return flags;
 }
 
 }  // namespace
 
-resolve::Rules rules_of(const Settings& settings, const ansible::Config& config) {
+resolve::Rules rules_of(const config::Settings& settings, const ansible::Config& config) {
     return {settings.direct, settings.guess, resolve::claims_of_settings(config, settings.project)};
 }
 
-Context::Context(const LongOptions& given, Surroundings surroundings)
+Context::Context(const LongOptions& given, config::Config loaded)
     : flags(gclouds_among(given)),
-      settings(std::move(surroundings.settings)),
-      inventory(std::move(surroundings.inventory)),
+      settings(std::move(loaded.settings)),
+      inventory(std::move(loaded.inventory)),
       resolver(catalog, rules_of(settings, inventory.config), [this](const LongOptions& identity) {
           session::Services& own = services(identity);
           return resolve::Cloud{own.backend, own.config};
       }) {
     log::announce_to(ansible::audience_of(inventory));
     // Not for a ProxyCommand of iapssh's own, whose starter has said so.
-    if (!inventory.config.environment.empty()) warn_of_unknown_variables();
+    if (!inventory.config.environment.empty()) config::warn_of_unknown_variables();
     session::sweep_state();
 }
 
@@ -54,38 +56,35 @@ Deadline Context::deadline_for(const openssh::Call& call) {
     return {clock, settings.wait.value_or(openssh::time_value(call, "ConnectTimeout").value_or(default_wait))};
 }
 
-session::Circumstances Context::circumstances_for(const resolve::Target& target) const {
+session::ConnectOptions Context::options_for(const resolve::Target& target) const {
     const auto& run = inventory.run;
     const Seconds persist =
-        openssh::time_value(target.call, "ControlPersist").value_or(session::Circumstances().persist);
-    session::Circumstances circumstances{settings.reuse, settings.persist.value_or(persist),
-                                         run ? std::optional(run->process) : std::nullopt, !run && os::can_prompt(),
-                                         settings.enrol};
-    if (!openssh::has_letter(target.call, "q")) circumstances.on_opening = [&target] { target.announce_guess(); };
+        openssh::time_value(target.call, "ControlPersist").value_or(session::ConnectOptions().persist);
+    session::ConnectOptions options{settings.reuse, settings.persist.value_or(persist),
+                                    run ? std::optional(run->process) : std::nullopt, !run && os::can_prompt(),
+                                    settings.enrol};
     // A script that was started at a terminal has one too, but seldom as both of these.
-    if (circumstances.can_prompt && target.has_typed_user() && os::is_terminal(0) && os::is_terminal(2)) {
-        circumstances.confirm = ask_person;
+    if (options.can_prompt && target.has_typed_user() && os::is_terminal(0) && os::is_terminal(2)) {
+        options.confirm = ask_person;
     }
-    return circumstances;
+    return options;
 }
 
-void Context::clear_with_the_person(const std::vector<resolve::Selected>& selected) {
+void Context::confirm_users(const std::vector<resolve::Selected>& selected) {
     resolve::announce_guesses(selected);
     for (const auto& [target, failure, word] : selected) {
         if (failure || target.direct || !settings.enrol) continue;
         Deadline deadline = deadline_for();
-        session::confirm_user(services(target).backend, target.call, target.vm, circumstances_for(target).confirm,
-                              deadline);
+        session::confirm_user(services(target).backend, target.call, target.vm, options_for(target).confirm, deadline);
     }
 }
 
-session::Circumstances Context::circumstances_among_many(const resolve::Target& target) const {
-    session::Circumstances circumstances = circumstances_for(target);
-    circumstances.can_prompt = false;
-    circumstances.on_opening = nullptr;
-    circumstances.confirm = nullptr;
-    circumstances.is_fleet = true;
-    return circumstances;
+session::ConnectOptions Context::options_among_many(const resolve::Target& target) const {
+    session::ConnectOptions options = options_for(target);
+    options.can_prompt = false;
+    options.confirm = nullptr;
+    options.is_fleet = true;
+    return options;
 }
 
 session::Services& Context::services(const LongOptions& gcloud_flags) {
@@ -123,9 +122,9 @@ resolve::Target Context::find_vm(const std::string& destination) {
     throw Error("it is a direct host, which has no tunnel", "Connect to it without iapssh").about(target.question.word);
 }
 
-void Context::with_router(const resolve::Target& target, const session::Circumstances& circumstances,
-                          Deadline& deadline, const Work& work) {
-    session::Router router(services(target).backend, runner, circumstances, deadline);
+void Context::with_router(const resolve::Target& target, const session::ConnectOptions& options, Deadline& deadline,
+                          const Work& work) {
+    session::Router router(services(target).backend, runner, options, deadline);
     resolver.at_vm(target, deadline, [&](const resolve::Target& at) { work(router, at); });
 }
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "cli/surroundings.hpp"
+#include "iapssh/config/config.hpp"
 #include "iapssh/resolve/selection.hpp"
 #include "iapssh/session/router.hpp"
 #include "iapssh/session/services.hpp"
@@ -12,18 +12,18 @@ namespace iapssh::cli {
 // Where the modules are wired to each other and to the real clock, processes and network. None of them sees this.
 class Context {
 public:
-    Context(const openssh::LongOptions& given, Surroundings surroundings);
-    explicit Context(const openssh::LongOptions& given) : Context(given, read_surroundings(given)) {}
+    Context(const openssh::LongOptions& given, config::Config loaded);
+    explicit Context(const openssh::LongOptions& given) : Context(given, config::read_config(given)) {}
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context();
 
     Deadline deadline_for(const openssh::Call& call = {});
-    [[nodiscard]] session::Circumstances circumstances_for(const resolve::Target& target) const;
+    [[nodiscard]] session::ConnectOptions options_for(const resolve::Target& target) const;
 
     // For one of many hosts that are reached at once. What has to be said or asked about them comes first.
-    void clear_with_the_person(const std::vector<resolve::Selected>& selected);
-    [[nodiscard]] session::Circumstances circumstances_among_many(const resolve::Target& target) const;
+    void confirm_users(const std::vector<resolve::Selected>& selected);
+    [[nodiscard]] session::ConnectOptions options_among_many(const resolve::Target& target) const;
 
     // Built once for each identity. A call has one.
     session::Services& services(const openssh::LongOptions& gcloud_flags);
@@ -37,13 +37,13 @@ public:
 
     // Gives `work` what makes connections to the target's VM, and again if that has moved.
     using Work = std::function<void(session::Router& router, const resolve::Target& at)>;
-    void with_router(const resolve::Target& target, const session::Circumstances& circumstances, Deadline& deadline,
+    void with_router(const resolve::Target& target, const session::ConnectOptions& options, Deadline& deadline,
                      const Work& work);
     // The stream's VM is filled in here.
     void carry(const resolve::Target& target, tunnel::Stream& stream);
 
     const openssh::LongOptions flags;  // gcloud's
-    const Settings settings;
+    const config::Settings settings;
     const ansible::Inventory inventory;
     Clock clock;
     os::Runner runner;
@@ -55,6 +55,6 @@ private:
     std::map<Words, std::unique_ptr<session::Services>> services_;
 };
 
-resolve::Rules rules_of(const Settings& settings, const ansible::Config& config);
+resolve::Rules rules_of(const config::Settings& settings, const ansible::Config& config);
 
 }  // namespace iapssh::cli

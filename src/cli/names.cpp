@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/call.hpp"
 #include "cli/context.hpp"
-#include "cli/environments.hpp"
+#include "cli/ssh/parse.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/config/environments.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/sockets.hpp"
 #include "iapssh/resolve/patterns.hpp"
@@ -29,7 +29,7 @@ std::vector<resolve::Host> entries_in(const ansible::Inventory& inventory, const
 
 bool is_in_environment(const std::string& host, const std::string& name, openssh::LongOptions flags) {
     flags.push_back({"env", name});
-    return !entries_in(read_surroundings(flags).inventory, host).empty();
+    return !entries_in(config::read_config(flags).inventory, host).empty();
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ bool is_a_host(const std::string& word, const Words& before) try {
     if (ansible::find_calling_run()) return true;
     Words words = before;
     words.push_back(word);
-    return !entries_in(read_surroundings(parse_call(openssh::Tool::ssh, words).long_options).inventory, word).empty();
+    return !entries_in(config::read_config(parse_call(openssh::Tool::ssh, words).long_options).inventory, word).empty();
 } catch (const Error&) {
     return false;  // the subcommand says what is wrong, if that matters to it
 }
@@ -46,23 +46,25 @@ bool is_a_host(const std::string& word, const Words& before) try {
 std::string take_environment(std::string& word, const openssh::LongOptions& flags, const openssh::Call& call) {
     const std::string host = after_last(word, '@');
     std::string ending = after_last(host, '.');
-    const bool is_told = std::any_of(flags.begin(), flags.end(), [](auto& flag) { return is_plugin_flag(flag.name); });
+    const bool is_told =
+        std::any_of(flags.begin(), flags.end(), [](auto& flag) { return config::is_plugin_flag(flag.name); });
     if (ending == host || is_told || gce::parse_qualified(host) || !os::canonical_address(host).empty() ||
-        !os::exists(environments_path()) || ansible::find_calling_run() || ansible::find_embedding_program(call)) {
+        !os::exists(config::environments_path()) || ansible::find_calling_run() ||
+        ansible::find_embedding_program(call)) {
         return {};
     }
     const std::string bare = host.substr(0, host.size() - ending.size() - 1);
-    std::optional<Surroundings> here;
+    std::optional<config::Config> here;
     try {
-        here = read_surroundings(flags);
+        here = config::read_config(flags);
     } catch (const Error& error) {
         log::info(error.what());
     }
     if (here && resolve::matches(here->settings.direct, host)) return {};
     const bool is_here = here && !entries_in(here->inventory, host).empty();
-    std::vector<Environment> known;
+    std::vector<config::Environment> known;
     try {
-        known = read_environments();
+        known = config::read_environments();
     } catch (const Error&) {
         if (!is_here) throw;
     }

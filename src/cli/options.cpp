@@ -30,7 +30,7 @@ po::options_description switches_of(const Subcommand& subcommand) {
 // init writes settings, and runs no gcloud. A flag that is always refused gets its own words later.
 bool takes(const Subcommand& subcommand, const std::string& name) {
     if (subcommand.name == "env" && name == "inventory") return true;
-    if (subcommand.name == "init") return is_setting_flag(name) || name == "project";
+    if (subcommand.name == "init") return config::is_setting_flag(name) || name == "project";
     const gcloud::FlagRule* rule = gcloud::find_rule(name);
     return reach_of_flag(name) <= subcommand.reach || (rule != nullptr && rule->reach == gcloud::Reach::refused);
 }
@@ -39,7 +39,7 @@ bool takes(const Subcommand& subcommand, const std::string& name) {
 po::options_description settings(const Subcommand* subcommand) {
     po::options_description options("Settings, also as IAPSSH_NAME in the environment or under [iapssh] in ansible.cfg",
                                     help_width);
-    for (const auto& setting : setting_table()) {
+    for (const auto& setting : config::setting_table()) {
         if (setting.argument.empty() || (subcommand != nullptr && !takes(*subcommand, setting.flag()))) continue;
         const std::string name = setting.flag() + (setting.name == "inventory" && subcommand != nullptr ? ",i" : "");
         options.add_options()(name.c_str(), repeatable(setting.argument), std::string(setting.help).c_str());
@@ -125,8 +125,8 @@ std::size_t skip_flags(const Words& words) {
     std::size_t at = 0;
     for (; at < words.size() && words[at] != "--" && (words[at].starts_with("--") || words[at] == "-i"); ++at) {
         const std::string name = words[at].substr(2);
-        if (is_plugin_flag(name.substr(0, name.find('=')))) break;
-        if (words[at] == "-i" || is_setting_flag(name) || gcloud::flag_takes_value(name)) ++at;
+        if (config::is_plugin_flag(name.substr(0, name.find('=')))) break;
+        if (words[at] == "-i" || config::is_setting_flag(name) || gcloud::flag_takes_value(name)) ++at;
     }
     return std::min(at, words.size());
 }
@@ -180,7 +180,7 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words) 
     }
     for (auto& word : words) {
         const std::string name = word.substr(0, word.find('='));
-        if (name.starts_with("--")) word.replace(2, name.size() - 2, usual_spelling(name.substr(2)));
+        if (name.starts_with("--")) word.replace(2, name.size() - 2, config::usual_spelling(name.substr(2)));
     }
     const std::string see_help = sformat("See 'iapssh {} --help'", subcommand.name);
     const po::options_description switches = switches_of(subcommand);

@@ -57,7 +57,7 @@ std::string help_of(openssh::Tool tool);
 void warn_of_idle_flag(std::string_view subcommand, const std::string& flag);
 
 // For a subcommand whose first operand is its one [USER@]HOST.
-Surroundings surroundings_for_one(const Arguments& arguments);
+config::Config config_for_one(const Arguments& arguments);
 
 int run_proxy(const Arguments& arguments);
 int run_forward(const Arguments& arguments);

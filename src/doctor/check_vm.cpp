@@ -6,7 +6,7 @@
 #include "iapssh/doctor/checks.hpp"
 #include "iapssh/gce/refusals.hpp"
 #include "iapssh/gce/retry.hpp"
-#include "iapssh/login/brought.hpp"
+#include "iapssh/login/own_keys.hpp"
 #include "iapssh/login/sources.hpp"
 #include "iapssh/session/commands.hpp"
 #include "iapssh/session/logins.hpp"
@@ -63,9 +63,9 @@ private:
 
     bool check_instance() {
         const auto read_access = [&] {
-            const session::LoginPolicy policy{
-                .purpose = session::Purpose::report, .enrol = enrol_, .instance = &instance_};
-            access_ = session::get_login(services_.backend, services_.runner, call_, vm_, policy, deadline_);
+            const session::ConnectOptions policy{.enrol = enrol_, .instance = &instance_};
+            access_ = session::get_login(services_.backend, services_.runner, call_, vm_, session::Purpose::report,
+                                         policy, deadline_);
         };
         if (vm_.in_group()) {
             read_access();
@@ -192,7 +192,9 @@ private:
     }
 
     bool check_key() {
-        const std::string kind = access_->os_login ? "OS Login" : access_->own_keys ? "the VM's metadata" : "metadata";
+        const std::string kind = access_->os_login              ? "OS Login"
+                                 : access_->blocks_project_keys ? "the VM's metadata"
+                                                                : "metadata";
         if (never_enrols()) return add({"key", Status::ok, "none is enrolled: your own are offered"});
         if (access_->enrolled) {
             return add({"key", Status::ok, sformat("enrolled in {} for user {}", kind, access_->login.user)});

@@ -27,7 +27,7 @@ bool has_os_login(const gce::Instance& instance, const Words& project_switches) 
     return is_enabled(instance, project_switches, "enable-oslogin") && !instance.windows;
 }
 
-bool has_own_keys(const gce::Instance& instance) {
+bool blocks_project_keys(const gce::Instance& instance) {
     return !value_of(instance.metadata, "sshKeys").empty() || is_enabled(instance, {}, "block-project-ssh-keys");
 }
 
@@ -103,8 +103,9 @@ Access AccessReader::read(const gce::Instance& instance, Login requested, Deadli
         const bool by_key = !access.certificates && access.beyond_native.empty() && !login.user.empty();
         login.holds_until = by_key ? profile.key_expires : 0;
     } else {
-        access.own_keys = has_own_keys(instance);
-        const std::string lines = keys_in(instance.metadata) + "\n" + (access.own_keys ? "" : shared.key_lines);
+        access.blocks_project_keys = blocks_project_keys(instance);
+        const std::string lines =
+            keys_in(instance.metadata) + "\n" + (access.blocks_project_keys ? "" : shared.key_lines);
         login.holds_until = gce::metadata_key_expiry(lines, login.user, key);
     }
     access.enrolled = login.holds_until > deadline.clock().unix_seconds();
@@ -117,7 +118,7 @@ Standing AccessReader::standing(const gce::Vm& vm, const std::string& user, Dead
         const gce::Instance instance = get_instance(vm, deadline);
         const ProjectFacts shared = project_facts(vm.project, key, deadline);
         const gce::KeyLines own = gce::parse_key_lines(keys_in(instance.metadata));
-        const bool apart = has_own_keys(instance);
+        const bool apart = blocks_project_keys(instance);
         return Standing{
             has_os_login(instance, shared.switches_on),
             has_word(shared.users, user) ||

@@ -62,7 +62,7 @@ MissingPermissions missing_permissions(const Words& held, const gce::Instance& v
     };
     // gcloud writes a key to the VM when it may not write to the project.
     const bool can_enrol =
-        has(Need::instance_keys) || (has(Need::project_keys) && (access == nullptr || !access->own_keys));
+        has(Need::instance_keys) || (has(Need::project_keys) && (access == nullptr || !access->blocks_project_keys));
     // Not knowing the kind of login, name both kinds' permissions unless one kind would work.
     const bool no_way_in = access == nullptr && !can_enrol && !has(Need::os_login);
     const bool os_login = access != nullptr ? access->os_login : no_way_in;
@@ -88,10 +88,10 @@ MissingPermissions missing_permissions(const Words& held, const gce::Instance& v
                 useful = os_login;
                 break;
             case Need::project_keys:
-                required = must_enrol && (access == nullptr || !access->own_keys);
+                required = must_enrol && (access == nullptr || !access->blocks_project_keys);
                 break;
             case Need::instance_keys:
-                required = must_enrol && access != nullptr && access->own_keys;
+                required = must_enrol && access != nullptr && access->blocks_project_keys;
                 break;
             case Need::guest_attributes:
                 useful = access != nullptr && access->guest_attributes;

@@ -6,8 +6,8 @@
 #include "iapssh/gce/refusals.hpp"
 #include "iapssh/gcloud/commands.hpp"
 #include "iapssh/login/first_contact.hpp"
+#include "iapssh/login/gcloud_shim.hpp"
 #include "iapssh/login/keys.hpp"
-#include "iapssh/login/stand_in.hpp"
 #include "iapssh/os/files.hpp"
 
 namespace iapssh::login {
@@ -106,7 +106,7 @@ private:
 
     void enrol() {
         // A write to one VM's own metadata conflicts with no other.
-        if (!access_.own_keys) {
+        if (!access_.blocks_project_keys) {
             const os::Lock turn = contact_.take_turn([&] { return is_in_place(); });
             if (!turn || enrol_for_project()) return;
         }
@@ -175,10 +175,10 @@ Login ask_gcloud(const gcloud::Program& gcloud, const AccessReader& reader, cons
     const FirstContact contact(config, call, vm, deadline);
     const auto flags = key_flags_for_gcloud(reader, call, vm, !contact.is_settled(), deadline);
     const os::Lock turn = contact.take_turn([&] { return contact.is_settled(); });
-    const StandIn stand_in;
+    const GcloudShim shim;
     os::RunResult result;
     try {
-        const os::Command command = stand_in.apply_to(gcloud::login_command(config, call, vm, flags.words), config);
+        const os::Command command = shim.apply_to(gcloud::login_command(config, call, vm, flags.words), config);
         result = gcloud.run(command, deadline, has_handed_over);
     } catch (const Error& error) {
         throw error.fault() == Fault::gcloud && contact.is_in_burst() ? error.as(Fault::gcloud_in_burst) : error;
@@ -186,7 +186,7 @@ Login ask_gcloud(const gcloud::Program& gcloud, const AccessReader& reader, cons
     Login login = take_over(result.out, requested_login(config, call));
     if (flags.renewed_at) login.holds_until = *flags.renewed_at;
     if (!login.certificate.empty()) login.holds_until = deadline.clock().unix_seconds() + certificate_seconds;
-    learn_host(login, stand_in.published_host_keys(), deadline);
+    learn_host(login, shim.published_host_keys(), deadline);
 
     // gcloud does not tell when it adds a key to OS Login. It must have, if OS Login chose the user and the key is new.
     contact.note_answer(login, true);
@@ -218,12 +218,12 @@ Access read_access(const AccessReader& reader, const openssh::Call& call, const 
         access = reader.read(instance, requested, deadline);
     }
     if (!reading.dry_run) reader.learn_host_keys(vm, access, deadline);
-    if (!reading.brought) return access;
+    if (!reading.own_keys) return access;
     Login& login = access.login;
     if (login.user.empty() || is_domain_user(requested.user)) login.user = requested.user;
     std::erase_if(login.keys, [](const std::string& file) { return !os::exists(file); });
     login.holds_until = gce::never;
-    login.brought = access.enrolled = true;
+    login.own_keys = access.enrolled = true;
     return access;
 }
 

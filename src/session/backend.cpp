@@ -69,12 +69,12 @@ std::optional<login::Access> Backend::read_access(const Call& call, const gce::V
     if (by_api) return read(api_reader_);
     const auto natively = [&] {
         login::Access access = read(api_reader_);
-        if (!reading.brought) login::require_native(access);
+        if (!reading.own_keys) login::require_native(access);
         return access;
     };
     return either(natively, [&] {
-        if (reading.brought) credentials_.learn_federated_name(deadline);
-        return reading.brought ? std::optional(read(gcloud_reader_)) : std::nullopt;
+        if (reading.own_keys) credentials_.learn_federated_name(deadline);
+        return reading.own_keys ? std::optional(read(gcloud_reader_)) : std::nullopt;
     });
 }
 
@@ -87,9 +87,9 @@ std::optional<Login> Backend::enrol(const Call& call, const gce::Vm& vm, bool as
     return either([&] { return login::ask_google(api_reader_, client_, call, vm, deadline); }, with_gcloud);
 }
 
-std::optional<login::Lookalikes> Backend::lookalikes(const Call& call, const gce::Vm& vm, Deadline& deadline) {
+std::optional<login::ProjectLogin> Backend::project_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
     if (is_native()) return std::nullopt;
-    return std::optional<login::Lookalikes>(std::in_place, gcloud_, gcloud_reader_, cache_, call, vm, deadline);
+    return std::optional<login::ProjectLogin>(std::in_place, gcloud_, gcloud_reader_, cache_, call, vm, deadline);
 }
 
 login::Standing Backend::standing(const gce::Vm& vm, const std::string& user, Deadline& deadline) {

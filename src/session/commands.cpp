@@ -39,7 +39,7 @@ Options login_options(const Login& login, const Words& proxy) {
                        keyword("User", login.user), keyword("Port", std::to_string(login.port))};
     for (const auto& key : login.keys) options.push_back(keyword("IdentityFile", ssh_config_path(key)));
     if (!login.certificate.empty()) options.push_back(keyword("CertificateFile", ssh_config_path(login.certificate)));
-    if (!login.brought) options.push_back(keyword("IdentitiesOnly", "yes"));
+    if (!login.own_keys) options.push_back(keyword("IdentitiesOnly", "yes"));
     Words known_hosts = login.known_hosts;
     for (auto& path : known_hosts) path = ssh_config_path(path);
     return options +

@@ -20,19 +20,20 @@ using login::Password;
 // One call's attempts with one kind of keys.
 class Attempt {
 public:
-    Attempt(Backend& backend, os::Runner& runner, const MasterRequest& request, const LoginPolicy& policy, Keys keys,
-            Deadline& deadline)
+    Attempt(Backend& backend, os::Runner& runner, const MasterRequest& request, Purpose purpose,
+            const ConnectOptions& options, Keys keys, Deadline& deadline)
         : backend_(backend),
           runner_(runner),
           request_(request),
-          policy_(policy),
+          purpose_(purpose),
+          options_(options),
           keys_(keys),
           deadline_(deadline),
           contact_(backend.config(), request.call, request.vm, deadline),
           remembered_(backend.config(), request.call, request.vm) {}
 
     std::optional<Access> run() {
-        switch (policy_.purpose) {
+        switch (purpose_) {
             case Purpose::share:
                 open();
                 break;
@@ -61,22 +62,23 @@ private:
     }
 
     std::optional<Access> read() {
-        const bool reports = policy_.purpose == Purpose::report;
-        const bool dry_run = policy_.plan != nullptr;
+        const bool reports = purpose_ == Purpose::report;
+        const bool dry_run = options_.plan != nullptr;
         return backend_.read_access(request_.call, request_.vm,
-                                    {!enrols(), !reports && !dry_run, dry_run, policy_.instance}, reports, deadline_);
+                                    {!enrols(), !reports && !dry_run, dry_run, options_.instance}, reports, deadline_);
     }
 
     // Fresh from Google. Nothing if that is left to an exec'd gcloud.
     std::optional<Login> ask(bool for_ssh) {
-        if (enrols() && policy_.plan == nullptr) return backend_.enrol(request_.call, request_.vm, for_ssh, deadline_);
+        if (enrols() && options_.plan == nullptr) return backend_.enrol(request_.call, request_.vm, for_ssh, deadline_);
         if (auto access = read()) {
             if (access->login.user.empty()) access->login.user = "OS_LOGIN_USER";  // a dry run makes no account
             return access->login;
         }
         if (!for_ssh) return std::nullopt;
-        policy_.plan->push_back(gcloud::login_command(backend_.config(), request_.call, request_.vm,
-                                                      backend_.key_flags(request_.call, request_.vm, true, deadline_)));
+        options_.plan->push_back(
+            gcloud::login_command(backend_.config(), request_.call, request_.vm,
+                                  backend_.key_flags(request_.call, request_.vm, true, deadline_)));
         return login::requested_login(backend_.config(), request_.call);
     }
 
@@ -85,9 +87,9 @@ private:
         is_second_hand_ = login_.has_value();
     }
 
-    bool lookalikes() {
-        if (!others_ && enrols() && policy_.is_fleet && policy_.plan == nullptr) {
-            if (auto found = backend_.lookalikes(request_.call, request_.vm, deadline_)) {
+    bool project_login() {
+        if (!others_ && enrols() && (options_.is_fleet || options_.run) && options_.plan == nullptr) {
+            if (auto found = backend_.project_login(request_.call, request_.vm, deadline_)) {
                 others_.emplace(std::move(*found));
             }
         }
@@ -102,18 +104,18 @@ private:
 
     // Needs the socket's lock, as do the next two.
     void start() {
-        if (!login_ && !asked_again_ && lookalikes()) infer(true);
+        if (!login_ && !asked_again_ && project_login()) infer(true);
         if (!login_) login_ = ask(true);
         if (others_ && asked_again_ && login_->new_key) others_->give_up();
-        if (policy_.plan != nullptr) {
-            return policy_.plan->push_back(master_command(backend_, request_, *login_, deadline_));
+        if (options_.plan != nullptr) {
+            return options_.plan->push_back(master_command(backend_, request_, *login_, deadline_));
         }
         // The others would only be refused while a new key is on its way.
         if (others_ && !login_->new_key) others_->share(*login_);
         start_master(backend_, runner_, request_, *login_, deadline_);
         if (others_) others_->share(*login_);
         remembered_.remember(*login_);
-        if (!login_->brought) contact_.note_login();
+        if (!login_->own_keys) contact_.note_login();
     }
 
     // Even a new Login may rest on a cached project or profile, from which the key has since been removed.
@@ -143,7 +145,7 @@ private:
             if (!key_on_its_way() || error.fault() != Fault::key_refused) others_.reset();
             if (error.fault() != Fault::key_refused || enrols()) throw;
             // A person may know a password.
-            if (keys_ == Keys::brought_only) throw policy_.can_prompt ? error.as(Fault::needs_prompt) : error;
+            if (keys_ == Keys::own_only) throw options_.can_prompt ? error.as(Fault::needs_prompt) : error;
             log::info("turning to gcloud's key: " + error.cause());
             refused_ = true;
         }
@@ -152,7 +154,7 @@ private:
     void open() {
         log::info("connecting to " + request_.vm.label());
         recall();
-        if (policy_.plan != nullptr) return gce::retry(deadline_, [&] { start(); });
+        if (options_.plan != nullptr) return gce::retry(deadline_, [&] { start(); });
         const auto is_open = [&] {
             const auto master = request_.socket.open_master();
             if (master) login_ = master->login;
@@ -166,7 +168,7 @@ private:
 
     void open_ahead() {
         recall();
-        if (!login_ && lookalikes()) infer(false);
+        if (!login_ && project_login()) infer(false);
         if (!login_ && enrols()) {
             const auto access = read();
             if (!access || !access->enrolled) return;
@@ -180,7 +182,7 @@ private:
     // once.
     void try_out() {
         try {
-            if (policy_.plan == nullptr) open();
+            if (options_.plan == nullptr) open();
         } catch (const Error& error) {
             if (error.fault() != Fault::needs_prompt) throw;
         }
@@ -188,14 +190,14 @@ private:
 
     void prepare() {
         // sshpass and Ansible's askpass give a password once, so there is no trial with one.
-        if (keys_ == Keys::brought_first && request_.password == Password::none) try_out();
+        if (keys_ == Keys::own_first && request_.password == Password::none) try_out();
         if (refused_) return;
         const auto fresh = gce::retried(
-            deadline_, [&] { return ask(policy_.purpose == Purpose::other_program); }, evidence());
+            deadline_, [&] { return ask(purpose_ == Purpose::other_program); }, evidence());
         // A gcloud waits for the key that it enrols, but not for one that a parallel gcloud has. Nor does it tell when
         // it adds one to OS Login.
         const bool doubtful = fresh ? key_on_its_way() || backend_.needs_gcloud()
-                                    : policy_.in_a_run && (!contact_.key_has_worked() || key_on_its_way());
+                                    : options_.run && (!contact_.key_has_worked() || key_on_its_way());
         if (enrols() && doubtful && ((fresh && fresh->new_key) || !remembered_.recall(deadline_.clock()))) try_out();
         login_ = fresh;
     }
@@ -203,13 +205,14 @@ private:
     Backend& backend_;
     os::Runner& runner_;
     const MasterRequest& request_;
-    const LoginPolicy& policy_;
+    Purpose purpose_;
+    const ConnectOptions& options_;
     Keys keys_;
     Deadline& deadline_;
     login::FirstContact contact_;
     login::Remembered remembered_;
     std::optional<Login> login_;
-    std::optional<login::Lookalikes> others_;
+    std::optional<login::ProjectLogin> others_;
     bool is_second_hand_ = false;  // remembered, or taken from another VM
     bool asked_again_ = false;
     bool refused_ = false;
@@ -238,21 +241,20 @@ void confirm_user(Backend& backend, const openssh::Call& call, const gce::Vm& vm
 }
 
 std::optional<Access> get_login(Backend& backend, os::Runner& runner, const openssh::Call& call, const gce::Vm& vm,
-                                const LoginPolicy& policy, Deadline& deadline) {
+                                Purpose purpose, const ConnectOptions& options, Deadline& deadline) {
     const gcloud::Config& config = backend.config();
-    const Purpose purpose = policy.purpose;
     const bool only_reads = purpose == Purpose::ahead || purpose == Purpose::report;
     // When opening ahead, a password in the environment is that of the host whose call started it.
     const Password password = only_reads ? Password::none : login::password_of(call);
     const Socket socket(config, call, vm);
     const bool shares = purpose == Purpose::share || purpose == Purpose::ahead;
-    const MasterRequest request{call, vm, socket, shares ? policy.persist : Seconds(1), password};
-    LoginPolicy fitted = policy;
-    fitted.can_prompt = policy.can_prompt && password == Password::none;
+    const MasterRequest request{call, vm, socket, shares ? options.persist : Seconds(1), password};
+    ConnectOptions fitted = options;
+    fitted.can_prompt = options.can_prompt && password == Password::none;
 
-    const Keys keys = login::keys_for(policy.enrol, config, call, vm, password, runner);
-    if (keys == Keys::brought_only || (keys == Keys::brought_first && purpose != Purpose::report)) {
-        Attempt own(backend, runner, request, fitted, keys, deadline);
+    const Keys keys = login::keys_for(options.enrol, config, call, vm, password, runner);
+    if (keys == Keys::own_only || (keys == Keys::own_first && purpose != Purpose::report)) {
+        Attempt own(backend, runner, request, purpose, fitted, keys, deadline);
         auto access = own.run();
         if (!own.was_refused()) return access;
     }
@@ -264,12 +266,12 @@ std::optional<Access> get_login(Backend& backend, os::Runner& runner, const open
         }
         if (login::public_key(config.key_file()).empty()) return std::nullopt;
     }
-    if (!only_reads && policy.plan == nullptr) {
+    if (!only_reads && options.plan == nullptr) {
         if (backend.needs_gcloud()) static_cast<void>(config.program());  // before making a key for it
-        confirm_user(backend, call, vm, policy.confirm, deadline);
-        login::ensure_key_pair(config.key_file(), policy.can_prompt && !shares, runner, deadline);
+        confirm_user(backend, call, vm, options.confirm, deadline);
+        login::ensure_key_pair(config.key_file(), options.can_prompt && !shares, runner, deadline);
     }
-    return Attempt(backend, runner, request, fitted, Keys::enrolled, deadline).run();
+    return Attempt(backend, runner, request, purpose, fitted, Keys::enrolled, deadline).run();
 }
 
 }  // namespace iapssh::session

@@ -20,10 +20,10 @@ void start_master(Backend& backend, os::Runner& runner, const MasterRequest& req
     socket.announce({openssh::host_of(call), vm, login, account, backend.name(), deadline.clock().unix_seconds()});
     // A master whose record was damaged needed nothing else.
     if (socket.answers()) return;
-    const Brief brief{
+    const ProxyParams params{
         .socket = socket.path(), .silence_seconds = silence_limit(call).count(), .persist_seconds = persist.count()};
     const SshResult result =
-        run_reporting(runner, master_command(backend, request, login, deadline), brief, deadline, password);
+        run_reporting(runner, master_command(backend, request, login, deadline), params, deadline, password);
     if (!socket.answers()) {
         if (result.run.status != 0) throw failure_of(result, login, account);
         throw Error("the shared connection ended as soon as it was open", "Raise 'persist'", Fault::network);

@@ -4,7 +4,7 @@
 #include "iapssh/base/log.hpp"
 #include "iapssh/gce/retry.hpp"
 #include "iapssh/os/processes.hpp"
-#include "iapssh/session/holds.hpp"
+#include "iapssh/session/leases.hpp"
 #include "iapssh/session/report.hpp"
 #include "iapssh/session/sockets.hpp"
 
@@ -14,20 +14,20 @@ namespace {
 constexpr unsigned most_openings = 6;  // sshd starts to drop connections at ten that have not logged in
 
 // For the iapssh that started our ssh, which looks at the VM and tries again itself.
-void carry_once(Backend& backend, tunnel::Stream& stream, const Brief& brief, Deadline& deadline) {
-    const Socket socket(after_last(brief.socket, '/'));
+void carry_once(Backend& backend, tunnel::Stream& stream, const ProxyParams& params, Deadline& deadline) {
+    const Socket socket(after_last(params.socket, '/'));
     const auto tell = [&](const Error& error) { tell_callers(socket, error.about(stream.vm.label())); };
     os::leave_terminal();  // that of sshpass ends with the first call
-    deadline.set_left(Milliseconds(brief.milliseconds_left));
+    deadline.set_left(Milliseconds(params.milliseconds_left));
     stream.on_stage = [](tunnel::Stage stage) { send_report({.stage = stage}); };
-    stream.silence_limit = Seconds(brief.silence_seconds);
-    if (brief.silence_seconds > 0) {
+    stream.silence_limit = Seconds(params.silence_seconds);
+    if (params.silence_seconds > 0) {
         stream.on_silence = [&] {
-            tell({sformat("nothing has come from the VM for {} s", brief.silence_seconds), "Check the network"});
+            tell({sformat("nothing has come from the VM for {} s", params.silence_seconds), "Check the network"});
         };
     }
-    Keeper keeper(socket, Seconds(brief.persist_seconds), deadline.clock());
-    if (!brief.socket.empty()) {
+    Keeper keeper(socket, Seconds(params.persist_seconds), deadline.clock());
+    if (!params.socket.empty()) {
         note_carrier(socket, os::own_id());
         stream.tick = keeper.interval();
         stream.on_tick = [&] {
@@ -52,7 +52,7 @@ void carry_once(Backend& backend, tunnel::Stream& stream, const Brief& brief, De
 }  // namespace
 
 void carry_stream(Backend& backend, tunnel::Stream& stream, Deadline& deadline) {
-    if (const auto brief = own_brief()) return carry_once(backend, stream, *brief, deadline);
+    if (const auto params = own_params()) return carry_once(backend, stream, *params, deadline);
     const auto attempt = [&] {
         if (stream.hung_up || os::has_hung_up(stream.output)) return;
         os::Lock pace;

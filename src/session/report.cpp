@@ -57,7 +57,7 @@ Error login_failure(const std::string& err, const login::Login& login, const std
     if (!err.empty() && !contains(err, "Permission denied") && !contains(err, "Too many authentication failures")) {
         return {"ssh failed at the login: " + last_words(err), "Run 'iapssh doctor HOST'", Fault::key_refused};
     }
-    if (login.brought) {
+    if (login.own_keys) {
         return {"the VM refused the keys that were offered for user " + login.user + ", and none is enrolled for it",
                 "Offer one that it knows, in ssh-agent or as a key file, or give a password", Fault::key_refused};
     }
@@ -67,25 +67,25 @@ Error login_failure(const std::string& err, const login::Login& login, const std
 
 }  // namespace
 
-std::optional<Brief> own_brief() {
-    return record::decode<Brief>(os::env(brief_variable));
+std::optional<ProxyParams> own_params() {
+    return record::decode<ProxyParams>(os::env(params_variable));
 }
 
 void send_report(const Report& report) {
-    if (const auto brief = own_brief()) os::offer_to(brief->pipe, record::encode(report) + "\n");
+    if (const auto params = own_params()) os::offer_to(params->pipe, record::encode(report) + "\n");
 }
 
-SshResult run_reporting(os::Runner& runner, os::Command command, Brief brief, Deadline& deadline,
+SshResult run_reporting(os::Runner& runner, os::Command command, ProxyParams params, Deadline& deadline,
                         login::Password password) {
     const os::Scratch scratch;
-    brief.pipe = scratch.folder() + "/reports";
-    brief.milliseconds_left = std::max<std::int64_t>(deadline.left().count(), 0);
-    const os::Descriptor pipe = os::make_fifo(brief.pipe);
-    if (password == login::Password::askpass) brief.askpass = os::env("SSH_ASKPASS");
-    command.variables[brief_variable] = record::encode(brief);
+    params.pipe = scratch.folder() + "/reports";
+    params.milliseconds_left = std::max<std::int64_t>(deadline.left().count(), 0);
+    const os::Descriptor pipe = os::make_fifo(params.pipe);
+    if (password == login::Password::askpass) params.askpass = os::env("SSH_ASKPASS");
+    command.variables[params_variable] = record::encode(params);
     // sshpass types on the terminal that it has given us.
     const bool on_terminal = password == login::Password::terminal;
-    if (!brief.askpass.empty() || (!on_terminal && !user_has_askpass())) {
+    if (!params.askpass.empty() || (!on_terminal && !user_has_askpass())) {
         command.variables["SSH_ASKPASS"] = scratch.folder() + "/" + askpass_name;
         command.variables["SSH_ASKPASS_REQUIRE"] = "force";
         // Before OpenSSH 8.4, only this has it use an askpass.
@@ -103,7 +103,7 @@ SshResult run_reporting(os::Runner& runner, os::Command command, Brief brief, De
     };
     result.run = runner.run(command, {.timeout = std::nullopt, .keep_terminal = on_terminal, .poll = poll});
     merge(os::drain(pipe.get()), result.report);
-    result.gave_password = result.report.prompted && !brief.askpass.empty();
+    result.gave_password = result.report.prompted && !params.askpass.empty();
     return result;
 }
 

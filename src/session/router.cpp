@@ -6,7 +6,7 @@
 #include "iapssh/login/keys.hpp"
 #include "iapssh/os/processes.hpp"
 #include "iapssh/os/sockets.hpp"
-#include "iapssh/session/holds.hpp"
+#include "iapssh/session/leases.hpp"
 
 namespace iapssh::session {
 namespace {
@@ -30,7 +30,7 @@ os::Command sftp_with_gcloud(Call call, const gce::Vm& vm) {
 // A call that does not check host keys can use an open connection that did, such as one from "iapssh open".
 Router::Way Router::way_for(const Call& call, const gce::Vm& vm) const {
     Way own{call, Socket(backend_.config(), call, vm)};
-    const bool may_use_other = circumstances_.reuse && openssh::host_key_checking(call) == "no" &&
+    const bool may_use_other = options_.reuse && openssh::host_key_checking(call) == "no" &&
                                (shares(call) || openssh::control_operation(call));
     if (!may_use_other || os::socket_is_live(own.socket.path())) return own;
     Call checking = call;
@@ -41,17 +41,12 @@ Router::Way Router::way_for(const Call& call, const gce::Vm& vm) const {
 
 bool Router::shares(const Call& call) const {
     // In a run a forward is to last between the calls, as it does on OpenSSH's own master.
-    return circumstances_.reuse && !openssh::needs_own_connection(call) &&
-           (circumstances_.run || openssh::forwards_of(call).empty());
+    return options_.reuse && !openssh::needs_own_connection(call) &&
+           (options_.run || openssh::forwards_of(call).empty());
 }
 
 std::optional<Login> Router::login_for(const Way& way, const gce::Vm& vm, Purpose purpose) {
-    const Circumstances& now = circumstances_;
-    if (now.on_opening) std::exchange(circumstances_.on_opening, nullptr)();
-    const LoginPolicy policy{
-        purpose,     now.enrol, now.can_prompt, now.run.has_value(), now.persist, now.is_fleet || now.run,
-        now.confirm, now.plan};
-    const auto access = get_login(backend_, runner_, way.call, vm, policy, deadline_);
+    const auto access = get_login(backend_, runner_, way.call, vm, purpose, options_, deadline_);
     return access ? std::optional(access->login) : std::nullopt;
 }
 
@@ -67,21 +62,21 @@ os::Command Router::command_for(const Call& call, const gce::Vm& vm, const std::
         options.push_back(keyword("ConnectTimeout", std::to_string(deadline_.wait().count())));
     }
     const Words flags =
-        gce::retried(deadline_, [&] { return backend_.key_flags(call, vm, circumstances_.plan != nullptr, deadline_); },
+        gce::retried(deadline_, [&] { return backend_.key_flags(call, vm, options_.plan != nullptr, deadline_); },
                      {[&] { return backend_.get(vm, deadline_); }});
-    return gcloud::session_command(backend_.config(), call, vm, flags, options, circumstances_.run.has_value());
+    return gcloud::session_command(backend_.config(), call, vm, flags, options, options_.run.has_value());
 }
 
 void Router::open_ahead(const Call& given, const gce::Vm& vm) {
     const Way way = way_for(given, vm);
     if (!shares(way.call)) return;
-    if (circumstances_.run) hold(way.socket, *circumstances_.run, openssh::host_of(way.call));
+    if (options_.run) lease(way.socket, *options_.run, openssh::host_of(way.call));
     if (!way.socket.answers()) login_for(way, vm, Purpose::ahead);
 }
 
 Login Router::use_master(const Way& way, const gce::Vm& vm, int caller) {
-    const bool calls = circumstances_.plan == nullptr;
-    if (calls && circumstances_.run) hold(way.socket, *circumstances_.run, openssh::host_of(way.call));
+    const bool calls = options_.plan == nullptr;
+    if (calls && options_.run) lease(way.socket, *options_.run, openssh::host_of(way.call));
     if (calls) note_caller(way.socket, caller);
     const auto master = way.socket.open_master();
     return master ? master->login : *login_for(way, vm, Purpose::share);
@@ -91,7 +86,7 @@ std::optional<Login> Router::try_master(const Way& way, const gce::Vm& vm, int c
     try {
         if (shares(way.call)) return use_master(way, vm, caller);
     } catch (const Error& error) {
-        if (error.fault() != Fault::needs_prompt || !circumstances_.can_prompt) throw;
+        if (error.fault() != Fault::needs_prompt || !options_.can_prompt) throw;
     }
     return std::nullopt;
 }
@@ -104,7 +99,7 @@ os::Command Router::share(const Call& given, const gce::Vm& vm) {
 os::Command Router::connect(const Call& given, const gce::Vm& vm) {
     const Way way = way_for(given, vm);
     if (const auto operation = openssh::control_operation(way.call)) {
-        const bool acts = circumstances_.plan == nullptr;
+        const bool acts = options_.plan == nullptr;
         if (acts && !way.socket.answers()) throw Error("no connection is open", "");
         if (acts && *operation == "forward") way.socket.note_forwards();
         return control_command(way.socket.path(), *operation, way.call.options);
@@ -124,7 +119,7 @@ Router::Prepared Router::prepare(const Call& given, const gce::Vm& vm, const os:
 
 Control Router::list_forwards(const Call& call, const gce::Vm& vm, const std::optional<Login>& login) {
     const Words forwards = openssh::forwards_of(call);
-    if (forwards.empty() || circumstances_.plan != nullptr) return {};
+    if (forwards.empty() || options_.plan != nullptr) return {};
     const Socket socket = Socket::of_own();
     note_caller(socket, os::own_id());
     note_carrier(socket, os::own_id());

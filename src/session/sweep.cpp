@@ -3,7 +3,7 @@
 #include "iapssh/ansible/audience.hpp"
 #include "iapssh/os/lock.hpp"
 #include "iapssh/resolve/catalog.hpp"
-#include "iapssh/session/holds.hpp"
+#include "iapssh/session/leases.hpp"
 
 namespace iapssh::session {
 
@@ -15,7 +15,7 @@ void sweep_state() {
     state.try_put("swept", "");
 
     sweep_sockets();
-    sweep_holds();
+    sweep_leases();
     resolve::sweep_caches();
     ansible::sweep_audiences();
     // A lock's file stays only if its holder was killed, and goes with its next holder.

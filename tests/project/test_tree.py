@@ -9,9 +9,9 @@ LAYERS = re.findall(r"^add_module\((\w+)", (SOURCE / "src/CMakeLists.txt").read_
 
 
 def test_a_module_uses_only_those_below_it():
-    assert len(LAYERS) == 13
+    assert len(LAYERS) == 14
     for rank, layer in enumerate(LAYERS):
-        for path in [*SOURCE.glob(f"src/{layer}/*pp"), *SOURCE.glob(f"include/iapssh/{layer}/*")]:
+        for path in [*SOURCE.glob(f"src/{layer}/**/*pp"), *SOURCE.glob(f"include/iapssh/{layer}/*")]:
             used = set(re.findall(r'#include "(?:iapssh/)?(\w+)/', path.read_text()))
             assert used <= set(LAYERS[:rank + 1]), path
 

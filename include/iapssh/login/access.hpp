@@ -12,8 +12,8 @@ struct Access {
     Login login{};
     bool enrolled = false;
     bool os_login = false;
-    bool certificates = false;  // OS Login signs the key for each VM, and does not keep it
-    bool own_keys = false;      // the VM ignores the project's keys
+    bool certificates = false;         // OS Login signs the key for each VM, and does not keep it
+    bool blocks_project_keys = false;  // the VM ignores the project's keys
     bool guest_attributes = false;
     std::string beyond_native{};  // a kind of login that only gcloud can do
 };

@@ -19,7 +19,7 @@ struct Login {
     openssh::Options options{};    // the rest of what gcloud would give ssh, such as --ssh-flag
     std::int64_t holds_until = 0;  // seconds since 1970
     bool new_key = false;          // it was enrolled just now
-    bool brought = false;          // nothing was enrolled for it: the caller's own keys or password are to do it
+    bool own_keys = false;         // nothing was enrolled for it: the caller's own keys or password are to do it
 };
 
 // What a call asks for, before Google has had its say. Throws on a user that is not a name.

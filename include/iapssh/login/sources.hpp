@@ -20,7 +20,7 @@ Login ask_google(const AccessReader& reader, const gce::Client& client, const op
                  Deadline& deadline);
 
 struct Reading {
-    bool brought = false;                     // for whatever keys or password the caller has, and not for gcloud's key
+    bool own_keys = false;                    // for whatever keys or password the caller has, and not for gcloud's key
     bool connects = false;                    // so the VM must be running
     bool dry_run = false;                     // so known_hosts stays as it is
     const gce::Instance* instance = nullptr;  // if the caller has read it already

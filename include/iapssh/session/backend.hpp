@@ -5,7 +5,7 @@
 #include "iapssh/gce/api.hpp"
 #include "iapssh/gcloud/credentials.hpp"
 #include "iapssh/login/access.hpp"
-#include "iapssh/login/lookalikes.hpp"
+#include "iapssh/login/project_login.hpp"
 #include "iapssh/login/sources.hpp"
 #include "iapssh/tunnel/tunnel.hpp"
 
@@ -54,7 +54,7 @@ public:
     std::optional<login::Login> enrol(const openssh::Call& call, const gce::Vm& vm, bool ask_gcloud,
                                       Deadline& deadline);
     // What can stand in for the second under gcloud; nothing under the native tunnel, which has no use for it.
-    std::optional<login::Lookalikes> lookalikes(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+    std::optional<login::ProjectLogin> project_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
 
     login::Standing standing(const gce::Vm& vm, const std::string& user, Deadline& deadline);
     // Those for a gcloud that is to enrol the key.

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "iapssh/login/brought.hpp"
+#include "iapssh/login/own_keys.hpp"
 #include "iapssh/session/backend.hpp"
+#include "iapssh/session/connect_options.hpp"
 #include "iapssh/session/sockets.hpp"
 
 namespace iapssh::session {
@@ -15,22 +16,6 @@ enum class Purpose {
     report,         // to be shown. It is read from Google's APIs under either tunnel, and nothing is enrolled
 };
 
-// Asks a person a question.
-using Confirm = std::function<bool(const std::string& question)>;
-
-struct LoginPolicy {
-    Purpose purpose = Purpose::share;
-    bool enrol = true;        // the setting
-    bool can_prompt = false;  // a login that may work with a person's help throws Fault::needs_prompt
-    bool in_a_run = false;
-    Seconds persist{60};
-    bool is_fleet = false;  // other VMs are likely to be met just now
-    Confirm confirm{};      // set if a person has typed the user, and can be asked
-    // For a dry run. It receives the commands, and nothing is enrolled or started.
-    std::vector<os::Command>* plan = nullptr;
-    const gce::Instance* instance = nullptr;  // if the caller has read it already
-};
-
 // A key for a user that the metadata does not know makes a new account with sudo on every VM. Throws unless it is
 // known, or the person means it.
 void confirm_user(Backend& backend, const openssh::Call& call, const gce::Vm& vm, const Confirm& confirm,
@@ -39,6 +24,7 @@ void confirm_user(Backend& backend, const openssh::Call& call, const gce::Vm& vm
 // The one way to a Login, and the only step from the caller's own keys to an enrolment. Nothing if an exec'd gcloud
 // is to find it, or if opening ahead would take an enrolment. All but `login` is set only for a report.
 std::optional<login::Access> get_login(Backend& backend, os::Runner& runner, const openssh::Call& call,
-                                       const gce::Vm& vm, const LoginPolicy& policy, Deadline& deadline);
+                                       const gce::Vm& vm, Purpose purpose, const ConnectOptions& options,
+                                       Deadline& deadline);
 
 }  // namespace iapssh::session

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "iapssh/login/brought.hpp"
+#include "iapssh/login/own_keys.hpp"
 #include "iapssh/session/backend.hpp"
 #include "iapssh/session/sockets.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "iapssh/base/deadline.hpp"
-#include "iapssh/login/brought.hpp"
+#include "iapssh/login/own_keys.hpp"
 #include "iapssh/os/subprocess.hpp"
 #include "iapssh/tunnel/handshake.hpp"
 
@@ -18,7 +18,7 @@ struct Report {
 
 // What those two are told, through the environment. A proxy that has one tries once, and leaves the rest to its
 // starter.
-struct Brief {
+struct ProxyParams {
     std::string pipe{};
     std::int64_t milliseconds_left = 0;
     std::string socket{};  // of the master that the tunnel is for, if it is
@@ -27,11 +27,11 @@ struct Brief {
     std::string askpass{};  // the caller's, which has the password
 };
 
-inline constexpr const char* brief_variable = "IAPSSH_INTERNAL_BRIEF";
+inline constexpr const char* params_variable = "IAPSSH_INTERNAL_PROXY";
 inline constexpr const char* askpass_name = "iapssh-askpass";
 
-std::optional<Brief> own_brief();
-// Does nothing without a brief, or once the starter has gone.
+std::optional<ProxyParams> own_params();
+// Does nothing without params, or once the starter has gone.
 void send_report(const Report& report);
 
 struct SshResult {
@@ -40,8 +40,8 @@ struct SshResult {
     bool gave_password = false;
 };
 
-// Runs ssh, or "iapssh proxy" itself, with a brief.
-SshResult run_reporting(os::Runner& runner, os::Command command, Brief brief, Deadline& deadline,
+// Runs ssh, or "iapssh proxy" itself, with params.
+SshResult run_reporting(os::Runner& runner, os::Command command, ProxyParams params, Deadline& deadline,
                         login::Password password = login::Password::none);
 
 // Why ssh did not log in. What it printed only adds words.

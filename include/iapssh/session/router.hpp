@@ -5,25 +5,11 @@
 
 namespace iapssh::session {
 
-// What shapes the way of a call, besides its own options.
-struct Circumstances {
-    bool reuse = true;
-    Seconds persist{60};               // zero is for ever, as in OpenSSH
-    std::optional<os::Process> run{};  // of Ansible
-    bool can_prompt = false;
-    bool enrol = true;
-    std::function<void()> on_opening{};  // called before a connection is made
-    bool is_fleet = false;
-    Confirm confirm{};
-    // For a dry run. It receives the commands that would make the connection ready, and none of them is run.
-    std::vector<os::Command>* plan = nullptr;
-};
-
 // A call and its VM to the command that makes the call.
 class Router {
 public:
-    Router(Backend& backend, os::Runner& runner, Circumstances circumstances, Deadline& deadline)
-        : backend_(backend), runner_(runner), circumstances_(std::move(circumstances)), deadline_(deadline) {}
+    Router(Backend& backend, os::Runner& runner, ConnectOptions options, Deadline& deadline)
+        : backend_(backend), runner_(runner), options_(std::move(options)), deadline_(deadline) {}
 
     // The command to exec, with its connection made ready.
     os::Command connect(const openssh::Call& given, const gce::Vm& vm);
@@ -59,7 +45,7 @@ private:
 
     Backend& backend_;
     os::Runner& runner_;
-    Circumstances circumstances_;
+    ConnectOptions options_;
     Deadline& deadline_;
 };
 

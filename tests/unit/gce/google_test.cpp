@@ -217,7 +217,7 @@ TEST_F(Google, PermissionsAreLookedForOnTheProjectAndThenOnTheVm) {
     };
     EXPECT_EQ(required({.os_login = true}), "accessViaIAP");
     EXPECT_EQ(required({}), "accessViaIAP setCommonInstanceMetadata get");
-    EXPECT_EQ(required({.own_keys = true}), "accessViaIAP setMetadata get");
+    EXPECT_EQ(required({.blocks_project_keys = true}), "accessViaIAP setMetadata get");
 }
 
 }  // namespace

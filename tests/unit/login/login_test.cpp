@@ -1,8 +1,8 @@
 #include "fakes.hpp"
 #include "iapssh/login/access.hpp"
 #include "iapssh/login/first_contact.hpp"
+#include "iapssh/login/gcloud_shim.hpp"
 #include "iapssh/login/keys.hpp"
-#include "iapssh/login/stand_in.hpp"
 
 namespace iapssh::login {
 namespace {

@@ -8,10 +8,10 @@
 
 #include "base/record.hpp"
 #include "fakes.hpp"
+#include "iapssh/login/gcloud_shim.hpp"
 #include "iapssh/login/keys.hpp"
-#include "iapssh/login/stand_in.hpp"
 #include "iapssh/os/processes.hpp"
-#include "iapssh/session/holds.hpp"
+#include "iapssh/session/leases.hpp"
 #include "iapssh/session/report.hpp"
 #include "iapssh/session/sockets.hpp"
 
@@ -50,17 +50,17 @@ protected:
     }
 
     os::RunResult start_master(const os::Command& command) {
-        const Brief brief = record::decode<Brief>(command.variables.at(brief_variable)).value();
+        const ProxyParams params = record::decode<ProxyParams>(command.variables.at(params_variable)).value();
         if (!failures.empty()) {
-            os::offer_to(brief.pipe, record::encode(failures.front()) + "\n");
+            os::offer_to(params.pipe, record::encode(failures.front()) + "\n");
             failures.pop_front();
             return {255, "", "in words that nobody has seen yet"};
         }
         login::learn_host({.host_key_alias = "compute.7", .known_hosts = {folder + "/.ssh/google_compute_known_hosts"}},
                           {"ssh-rsa HOST"}, deadline);
         sockaddr_un address{AF_UNIX, {}};
-        brief.socket.copy(address.sun_path, sizeof address.sun_path - 1);
-        os::remove_path(brief.socket);
+        params.socket.copy(address.sun_path, sizeof address.sun_path - 1);
+        os::remove_path(params.socket);
         master = os::Descriptor(::socket(AF_UNIX, SOCK_STREAM, 0));
         EXPECT_EQ(::bind(master.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
         ::listen(master.get(), 100);
@@ -78,8 +78,8 @@ protected:
         Backend backend(tunnel, gcloud, credentials, client, cache, {});
         Deadline own(clock, Seconds(10));
         std::vector<os::Command> plan;
-        circumstances.plan = dry_run ? &plan : nullptr;
-        Router router(backend, runner, circumstances, own);
+        options.plan = dry_run ? &plan : nullptr;
+        Router router(backend, runner, options, own);
         std::string lines;
         const std::string error = error_of([&] {
             plan.push_back(router.connect(call, web));
@@ -100,7 +100,7 @@ protected:
     }
 
     Tunnel tunnel = Tunnel::gcloud;
-    Circumstances circumstances;
+    ConnectOptions options;
     bool writes_key = false;
     int writes = 0;  // iapssh's own
     std::deque<Report> failures;
@@ -158,7 +158,7 @@ TEST_F(RouterTest, SuccessComesFromTheSocket) {
 }
 
 TEST_F(RouterTest, ARunHoldsItsConnectionWhileItLivesAndMemoryLasts) {
-    circumstances.run = os::inspect_process(os::parent_id());
+    options.run = os::inspect_process(os::parent_id());
     route("vm true");
     const Socket socket = open_sockets().at(0);
     Keeper keeper(socket, Seconds(8), clock);
@@ -168,7 +168,7 @@ TEST_F(RouterTest, ARunHoldsItsConnectionWhileItLivesAndMemoryLasts) {
     EXPECT_FALSE(with_free(900));
     EXPECT_TRUE(with_free(1100));
     os::remove_path(os::Store("holds").folder());
-    hold(socket, {os::parent_id(), 0, "long ago", {}}, "vm");
+    lease(socket, {os::parent_id(), 0, "long ago", {}}, "vm");
     EXPECT_TRUE(with_free(1100));  // "persist" counts from here
     EXPECT_FALSE(with_free(1100));
 }
@@ -208,21 +208,21 @@ TEST_F(RouterTest, AThrottledReadOfHostKeysIsNotTakenForADenial) {
 TEST_F(RouterTest, APromptNeedsATerminal) {
     failures.assign(2, {.stage = Stage::host_key_accepted, .prompted = true});
     EXPECT_PRED2(contains, route("vm true"), "needs a passphrase or a second factor");
-    circumstances.can_prompt = true;
+    options.can_prompt = true;
     EXPECT_PRED2(contains, route("vm true"), "/gcloud compute ssh web-1");
 }
 
 TEST_F(RouterTest, WhatHasItsOwnConnectionExecsGcloud) {
     EXPECT_PRED2(contains, route("vm"), "/gcloud compute ssh web-1");
     EXPECT_PRED2(contains, route("-L1:a:2 vm true"), "/gcloud compute ssh web-1");
-    circumstances.reuse = false;
+    options.reuse = false;
     EXPECT_PRED2(contains, route("a vm:b", false, openssh::Tool::scp), "/gcloud compute scp a web-1:b");
     EXPECT_PRED2(contains, route("vm", false, openssh::Tool::sftp), "/sftp -S ");
     EXPECT_EQ(runner.ran, Words{});
 }
 
 TEST_F(RouterTest, InARunAKeyIsSeenToWorkBeforeGcloudIsExecd) {
-    circumstances = {.reuse = false, .run = os::inspect_process(os::parent_id())};
+    options = {.reuse = false, .run = os::inspect_process(os::parent_id())};
     for (int round = 0; round < 2; ++round) EXPECT_PRED2(contains, route("vm true"), "/gcloud compute ssh web-1");
     EXPECT_EQ(asked_and_started(), std::pair(1L, 1L));
 }
@@ -238,12 +238,12 @@ TEST_F(RouterTest, ControlAndDryRunsStartNothing) {
 
 TEST_F(RouterTest, WithoutEnrolmentARefusedKeyStaysRefused) {
     tunnel = Tunnel::native;
-    circumstances.enrol = false;
+    options.enrol = false;
     project_keys_are("");
     failures.assign(100, {Stage::host_key_accepted});
     EXPECT_PRED2(contains, route("vm true"), "failed at the login");
     EXPECT_EQ(writes, 0);
-    circumstances.can_prompt = true;  // for a password
+    options.can_prompt = true;  // for a password
     EXPECT_PRED2(contains, route("vm true"), "ControlPath=none");
 }
 

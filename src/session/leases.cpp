@@ -1,4 +1,4 @@
-#include "iapssh/session/holds.hpp"
+#include "iapssh/session/leases.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -53,11 +53,11 @@ bool has_live_hold(const os::Store& store) {
 
 }  // namespace
 
-void hold(const Socket& socket, const os::Process& run, const std::string& host) {
-    if (!holds(socket, run, host)) holds_on(socket.name()).try_put(name_of(run, host), "");
+void lease(const Socket& socket, const os::Process& run, const std::string& host) {
+    if (!has_lease(socket, run, host)) holds_on(socket.name()).try_put(name_of(run, host), "");
 }
 
-bool holds(const Socket& socket, const os::Process& run, const std::string& host) {
+bool has_lease(const Socket& socket, const os::Process& run, const std::string& host) {
     return holds_on(socket.name()).has(name_of(run, host));
 }
 
@@ -111,7 +111,7 @@ bool Keeper::is_abandoned() const {
     return persist_.count() > 0 && clock_.now() - last_used_ >= persist_ + margin;
 }
 
-void sweep_holds() {
+void sweep_leases() {
     const os::Store all("holds");
     for (const auto& name : all.older_than(Seconds(300))) {
         // A caller may be coming to a master that lives.

@@ -7,8 +7,8 @@
 namespace iapssh::session {
 
 // `host` is as the call wrote it.
-void hold(const Socket& socket, const os::Process& run, const std::string& host);
-bool holds(const Socket& socket, const os::Process& run, const std::string& host);
+void lease(const Socket& socket, const os::Process& run, const std::string& host);
+bool has_lease(const Socket& socket, const os::Process& run, const std::string& host);
 
 // For the process that is, or is about to exec, the ssh, scp or sftp that uses the socket.
 void note_caller(const Socket& socket, int id);
@@ -46,6 +46,6 @@ private:
 };
 
 // Removes those of processes that have ended.
-void sweep_holds();
+void sweep_leases();
 
 }  // namespace iapssh::session

@@ -1,4 +1,4 @@
-#include "iapssh/cli/settings.hpp"
+#include "iapssh/config/settings.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include "iapssh/base/log.hpp"
 #include "iapssh/os/files.hpp"
 
-namespace iapssh::cli {
+namespace iapssh::config {
 
 struct SettingValue {
     std::string text;
@@ -162,4 +162,4 @@ Settings read_settings(const openssh::LongOptions& flags, const ansible::Config&
     return settings;
 }
 
-}  // namespace iapssh::cli
+}  // namespace iapssh::config

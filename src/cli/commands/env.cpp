@@ -1,7 +1,7 @@
 #include "base/json.hpp"
-#include "cli/environments.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
+#include "iapssh/config/environments.hpp"
 #include "iapssh/os/files.hpp"
 
 namespace iapssh::cli {
@@ -11,7 +11,7 @@ void list_environments(const Arguments& arguments) {
     std::vector<Words> rows = {{"NAME", "FOLDER", "INVENTORY"}};
     boost::json::array list;
     std::string names;
-    for (const auto& [name, folder, inventory, config] : read_environments()) {
+    for (const auto& [name, folder, inventory, config] : config::read_environments()) {
         rows.push_back({name, folder, first_set({inventory, "-"})});
         list.push_back(
             boost::json::object{{"name", name}, {"folder", folder}, {"inventory", inventory}, {"config", config}});
@@ -24,10 +24,10 @@ void list_environments(const Arguments& arguments) {
 }
 
 // What a call would go by here and now.
-Environment current_project(const std::string& name, const openssh::LongOptions& flags) {
-    const auto [settings, inventory] = read_surroundings(flags);
+config::Environment current_project(const std::string& name, const openssh::LongOptions& flags) {
+    const auto [settings, inventory] = config::read_config(flags);
     const ansible::Config& config = inventory.config;
-    Environment environment{name, config.folder};
+    config::Environment environment{name, config.folder};
     if (!config.ignored.empty()) {
         throw Error(config.ignored + " or its folder is not yours alone", "Correct that first");
     }
@@ -55,12 +55,12 @@ int run_env(const Arguments& arguments) {
     if (words.empty()) {
         list_environments(arguments);
     } else if (words.size() == 2 && words[0] == "add") {
-        const Environment environment = current_project(words[1], arguments.flags);
-        add_environment(environment);
+        const config::Environment environment = current_project(words[1], arguments.flags);
+        config::add_environment(environment);
         print(printable("HOST." + words[1] + " now reaches the hosts of " + environment.folder + " from any folder.") +
               "\n");
     } else if (words.size() == 2 && words[0] == "remove") {
-        remove_environment(words[1]);
+        config::remove_environment(words[1]);
         print("Removed " + words[1] + ".\n");
     } else {
         throw Error("usage: iapssh env [add|remove NAME]", "See 'iapssh env --help'", Fault::usage);

@@ -4,18 +4,18 @@
 
 namespace iapssh::cli {
 
-Surroundings surroundings_for_one(const Arguments& arguments) {
+config::Config config_for_one(const Arguments& arguments) {
     const std::string host = openssh::parse_destination(arguments.operands[0]).host;
-    if (!gce::parse_qualified(host)) return read_surroundings(arguments.flags);
+    if (!gce::parse_qualified(host)) return config::read_config(arguments.flags);
     // The form of session::Backend::proxy_command.
     const auto has = [&](const char* flag) { return openssh::find_option(arguments.flags, flag) != nullptr; };
-    return read_settings_only(arguments.flags,
-                              arguments.has("ssh") && has("tunnel") && has("wait") && host.starts_with("projects/"));
+    return config::read_settings_only(
+        arguments.flags, arguments.has("ssh") && has("tunnel") && has("wait") && host.starts_with("projects/"));
 }
 
 int run_proxy(const Arguments& arguments) {
     const int port = openssh::require_port(arguments.operands[1]);
-    Context context(arguments.flags, surroundings_for_one(arguments));
+    Context context(arguments.flags, config_for_one(arguments));
     const resolve::Target target = context.find_vm(arguments.operands[0]);
     target.announce_guess();
     if (arguments.has("dry-run")) {

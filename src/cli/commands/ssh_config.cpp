@@ -1,10 +1,10 @@
-#include "cli/ssh_config.hpp"
+#include "cli/commands/ssh_config.hpp"
 
-#include "cli/call.hpp"
+#include "cli/ssh/parse.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/cli/run.hpp"
+#include "iapssh/cli/dispatch.hpp"
 #include "iapssh/gce/retry.hpp"
 #include "iapssh/login/sources.hpp"
 #include "iapssh/os/files.hpp"
@@ -25,9 +25,10 @@ void fill(Context& context, Block& block) {
     const resolve::Target& target = block.of.target;
     session::Backend& backend = block.services->backend;
     Deadline deadline(context.clock, Seconds(0));
-    const session::LoginPolicy policy{.purpose = session::Purpose::report, .enrol = context.settings.enrol};
-    const login::Access access = *session::get_login(backend, context.runner, target.call, target.vm, policy, deadline);
-    if (!access.login.brought && (access.certificates || !access.beyond_native.empty())) {
+    const session::ConnectOptions policy{.enrol = context.settings.enrol};
+    const login::Access access = *session::get_login(backend, context.runner, target.call, target.vm,
+                                                     session::Purpose::report, policy, deadline);
+    if (!access.login.own_keys && (access.certificates || !access.beyond_native.empty())) {
         throw Error("a fixed block cannot log in with " + first_set({access.beyond_native, "OS Login certificates"}),
                     "Use 'iapssh ssh-config --wildcard'");
     }

@@ -4,7 +4,7 @@
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
-#include "iapssh/cli/run.hpp"
+#include "iapssh/cli/dispatch.hpp"
 #include "iapssh/gce/retry.hpp"
 #include "iapssh/login/enrolled.hpp"
 #include "iapssh/login/keys.hpp"

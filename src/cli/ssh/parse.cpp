@@ -1,13 +1,13 @@
-#include "cli/call.hpp"
+#include "cli/ssh/parse.hpp"
 
 #include <algorithm>
 
-#include "cli/surroundings.hpp"
+#include "iapssh/config/config.hpp"
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/quoting.hpp"
-#include "iapssh/cli/settings.hpp"
+#include "iapssh/config/settings.hpp"
 #include "iapssh/gcloud/flags.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "iapssh/os/files.hpp"
@@ -46,7 +46,7 @@ void refuse_transfers(const Words& words, const std::optional<Call>& call) {
 
 Call parse_call(Tool tool, const Words& words) {
     const auto takes_value = [](const std::string& name) {
-        return is_setting_flag(name) || is_plugin_flag(name) || gcloud::flag_takes_value(name);
+        return config::is_setting_flag(name) || config::is_plugin_flag(name) || gcloud::flag_takes_value(name);
     };
     if (tool != Tool::ssh) return openssh::parse(tool, words, takes_value);
     std::optional<Call> call;

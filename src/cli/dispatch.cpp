@@ -1,14 +1,14 @@
-#include "iapssh/cli/run.hpp"
+#include "iapssh/cli/dispatch.hpp"
 
 #include <algorithm>
 
-#include "cli/call.hpp"
 #include "cli/names.hpp"
-#include "cli/route.hpp"
+#include "cli/ssh/connect.hpp"
+#include "cli/ssh/parse.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/login/stand_in.hpp"
+#include "iapssh/login/gcloud_shim.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/session/commands.hpp"
 #include "iapssh/session/report.hpp"
@@ -56,7 +56,7 @@ int run_help(const Words& words) {
 }
 
 // gcloud also asks its ssh what it supports.
-Outcome stand_in_for_ssh(const Words& words) {
+Outcome gcloud_shim(const Words& words) {
     const openssh::Call call = parse_call(openssh::Tool::ssh, words);
     if (call.operands.empty()) return openssh::command_for(call);
     print(login::hand_over(call));
@@ -64,7 +64,7 @@ Outcome stand_in_for_ssh(const Words& words) {
 }
 
 // The connection plugin links iapssh as the ssh that synchronize finds, and says which host that is for.
-Outcome stand_in_for_plugin(const Words& host_and_flags, const Words& words) {
+Outcome rsync_shim(const Words& host_and_flags, const Words& words) {
     const openssh::Call call = parse_call(openssh::Tool::ssh, words);
     if (openssh::host_of(call) != after_last(host_and_flags.front(), '@')) return openssh::command_for(call);
     Words all(host_and_flags.begin() + 1, host_and_flags.end());
@@ -86,14 +86,14 @@ Outcome run(const Words& argv) {
     // The name is that of a link, or of a shim for programs that run whatever "ssh" is on PATH.
     std::string name = argv.empty() || !words.empty() ? "iapssh" : after_last(argv.front(), '/');
     if (!argv.empty()) words.insert(words.end(), argv.begin() + 1, argv.end());
-    if (name == "ssh" && login::is_standing_in()) return stand_in_for_ssh(words);
+    if (name == "ssh" && login::is_gcloud_shim()) return gcloud_shim(words);
     if (const auto told = os::take_env("IAPSSH_INTERNAL_HOST"); name == "ssh" && !told.empty()) {
-        return stand_in_for_plugin(split(told, '\x1f'), words);
+        return rsync_shim(split(told, '\x1f'), words);
     }
     if (name == session::askpass_name) {
         // ssh also runs it for a notice, such as to touch a security key.
         session::send_report({.prompted = os::env("SSH_ASKPASS_PROMPT") != "none"});
-        const std::string callers = session::own_brief().value_or(session::Brief{}).askpass;
+        const std::string callers = session::own_params().value_or(session::ProxyParams{}).askpass;
         if (callers.empty()) return check_failed;
         os::Command command{{contains(callers, "/") ? callers : os::find_program(callers).value_or(callers)}};
         append(command.argv, words);

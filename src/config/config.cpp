@@ -1,13 +1,13 @@
-#include "cli/surroundings.hpp"
+#include "iapssh/config/config.hpp"
 
 #include <algorithm>
 
-#include "cli/environments.hpp"
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/config/environments.hpp"
 #include "iapssh/os/files.hpp"
 
-namespace iapssh::cli {
+namespace iapssh::config {
 namespace {
 
 using openssh::LongOptions;
@@ -48,7 +48,7 @@ ansible::Config find_config(const std::optional<ansible::Run>& run) {
 }
 
 // What the shell says about some other project does not count.
-Surroundings surroundings_in(const Environment& environment, const LongOptions& flags) {
+Config config_in(const Environment& environment, const LongOptions& flags) {
     if (!os::is_folder(environment.folder)) {
         throw Error("the environment " + environment.name + " is in " + environment.folder + ", which is gone",
                     "Correct " + environments_path());
@@ -82,14 +82,14 @@ bool is_plugin_flag(const std::string& name) {
     return name == "host-var" || name == "other-hosts" || name == "inventory-project" || name == "run";
 }
 
-Surroundings read_surroundings(const LongOptions& flags, const openssh::Call& call) {
+Config read_config(const LongOptions& flags, const openssh::Call& call) {
     const bool told =
         std::any_of(flags.begin(), flags.end(), [](const auto& flag) { return is_plugin_flag(flag.name); });
     if (const Words names = values_of(flags, "env"); !names.empty()) {
         if (told || names.front() != names.back()) {
             throw Error("the call names two environments, or one beside the plugin", "Leave --env out", Fault::usage);
         }
-        return surroundings_in(find_environment(names.back()), flags);
+        return config_in(find_environment(names.back()), flags);
     }
     const auto run = told ? told_run(flags) : ansible::find_calling_run();
     const auto embedding = told || run ? std::nullopt : ansible::find_embedding_program(call);
@@ -110,9 +110,9 @@ Surroundings read_surroundings(const LongOptions& flags, const openssh::Call& ca
             {config, run, {}, values_of(flags, "host-var"), first_set(values_of(flags, "other-hosts")), projects}};
 }
 
-Surroundings read_settings_only(const LongOptions& flags, bool self_contained) {
+Config read_settings_only(const LongOptions& flags, bool self_contained) {
     if (openssh::find_option(flags, "env") != nullptr) {
-        Surroundings chosen = read_surroundings(flags);
+        Config chosen = read_config(flags);
         chosen.inventory.sources.clear();
         return chosen;
     }
@@ -129,4 +129,4 @@ Surroundings read_settings_only(const LongOptions& flags, bool self_contained) {
     }
 }
 
-}  // namespace iapssh::cli
+}  // namespace iapssh::config

@@ -1,9 +1,9 @@
-#include "cli/environments.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/ansible/config_edit.hpp"
 #include "iapssh/ansible/mitogen.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/config/environments.hpp"
 #include "iapssh/doctor/obstacles.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/system.hpp"
@@ -14,7 +14,7 @@ namespace {
 std::string file_to_edit(const Arguments& arguments) {
     if (const auto* name = openssh::find_option(arguments.flags, "env")) {
         if (!arguments.operands.empty()) throw Error("both a file and --env are given", "Leave one out", Fault::usage);
-        const Environment environment = find_environment(name->value.value_or(""));
+        const config::Environment environment = config::find_environment(name->value.value_or(""));
         return os::absolute_path(first_set({environment.config, "ansible.cfg"}), environment.folder);
     }
     const std::string named = arguments.operands.empty() ? os::env("ANSIBLE_CONFIG") : arguments.operands.front();
@@ -66,7 +66,7 @@ void write_config(const std::string& path, const ansible::ConfigEdit& edit, bool
 
 // The inventory and the log are this call's own.
 Dictionary settings_to_write(const openssh::LongOptions& flags) {
-    read_settings(flags, {}, os::current_folder());  // throws on a bad value
+    config::read_settings(flags, {}, os::current_folder());  // throws on a bad value
     Dictionary settings;
     for (const auto& flag : flags) {
         if (flag.name == "project") gcloud::Flags().add(flag);  // likewise
@@ -86,7 +86,7 @@ struct Project {
 
 Project read_project(const std::string& path, const std::string& text, const openssh::LongOptions& flags) {
     const ansible::Config config{path, parse_ini(text, path, true), os::current_folder(), os::environment()};
-    const Settings settings = read_settings(flags, config, config.folder);
+    const config::Settings settings = config::read_settings(flags, config, config.folder);
     log::configure(settings.log_level, settings.log_file);
     Project project{ansible::locate_inventory(config, std::nullopt, settings.inventory), rules_of(settings, config)};
     // Reading it may run its scripts.

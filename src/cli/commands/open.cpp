@@ -1,14 +1,14 @@
 #include <algorithm>
 
 #include "base/json.hpp"
-#include "cli/call.hpp"
-#include "cli/route.hpp"
+#include "cli/ssh/connect.hpp"
+#include "cli/ssh/parse.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/os/processes.hpp"
-#include "iapssh/session/holds.hpp"
+#include "iapssh/session/leases.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -81,9 +81,9 @@ int open_calls() {
 
 void open_host(Context& context, const resolve::Selected& selected) {
     if (selected.failure) throw selected.failure->about(selected.target.host.name);
-    const session::Circumstances circumstances = context.circumstances_among_many(selected.target);
+    const session::ConnectOptions options = context.options_among_many(selected.target);
     Deadline deadline = context.deadline_for();
-    context.with_router(selected.target, circumstances, deadline,
+    context.with_router(selected.target, options, deadline,
                         [&](session::Router& router, const resolve::Target& at) { router.share(at.call, at.vm); });
 }
 
@@ -100,7 +100,7 @@ int run_open(const Arguments& arguments) {
     }
     std::vector<std::function<void()>> jobs;
     const auto selected = context.select(arguments.operands, resolve::PlainWord::one_host);
-    context.clear_with_the_person(selected);
+    context.confirm_users(selected);
     for (const auto& one : selected) {
         if (!one.target.direct) jobs.emplace_back([&] { open_host(context, one); });
     }

@@ -5,7 +5,7 @@
 #include "iapssh/openssh/call.hpp"
 #include "iapssh/session/backend.hpp"
 
-namespace iapssh::cli {
+namespace iapssh::config {
 
 struct Settings {
     session::Tunnel tunnel = session::Tunnel::gcloud;
@@ -53,4 +53,4 @@ void warn_of_unknown_variables();
 Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config, const std::string& folder,
                        const os::Environment& variables = os::environment());
 
-}  // namespace iapssh::cli
+}  // namespace iapssh::config

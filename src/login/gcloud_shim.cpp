@@ -1,4 +1,4 @@
-#include "iapssh/login/stand_in.hpp"
+#include "iapssh/login/gcloud_shim.hpp"
 
 #include "base/record.hpp"
 #include "iapssh/os/files.hpp"
@@ -33,7 +33,7 @@ std::string lasting_copy(const std::string& path) {
 
 }  // namespace
 
-StandIn::StandIn() {
+GcloudShim::GcloudShim() {
     const std::string home = os::absolute_path(os::home_folder(), os::current_folder());
     link_entries(home, scratch_.folder() + "/home", {".ssh"});
     link_entries(home + "/.ssh", scratch_.folder() + "/home/.ssh",
@@ -41,7 +41,7 @@ StandIn::StandIn() {
     os::make_link(os::own_executable(), scratch_.folder() + "/ssh");
 }
 
-os::Command StandIn::apply_to(os::Command command, const gcloud::Config& config) const {
+os::Command GcloudShim::apply_to(os::Command command, const gcloud::Config& config) const {
     command.variables["HOME"] = scratch_.folder() + "/home";
     command.variables["PATH"] = scratch_.folder() + ":" + first_set({os::env("PATH"), "/usr/bin:/bin"});
     command.variables["CLOUDSDK_CONFIG"] = config.folder();
@@ -49,13 +49,13 @@ os::Command StandIn::apply_to(os::Command command, const gcloud::Config& config)
     return command;
 }
 
-Words StandIn::published_host_keys() const {
+Words GcloudShim::published_host_keys() const {
     Words lines = split_list(os::read_file(scratch_.folder() + "/home/.ssh/" + known_hosts_name).value_or(""), "\n");
     for (auto& line : lines) line.erase(0, line.find(' ') + 1);
     return lines;
 }
 
-bool is_standing_in() {
+bool is_gcloud_shim() {
     return !os::env(stand_in_variable).empty();
 }
 

@@ -12,9 +12,9 @@ namespace iapssh::login {
 // It also gets a home of its own, of links to everything in the real one but known_hosts. With guest attributes on,
 // gcloud rewrites that file without a lock, and has no flag for it. Here it starts empty, and ends up holding the
 // keys that the VM has published.
-class StandIn {
+class GcloudShim {
 public:
-    StandIn();
+    GcloudShim();
 
     [[nodiscard]] os::Command apply_to(os::Command command, const gcloud::Config& config) const;
     // "TYPE BASE64" for each.
@@ -25,7 +25,7 @@ private:
 };
 
 // Whether this process is that ssh.
-bool is_standing_in();
+bool is_gcloud_shim();
 // What it prints for a call from gcloud. Files that gcloud is about to delete are copied.
 std::string hand_over(const openssh::Call& call);
 // Whether that includes the login itself, after which gcloud has nothing left to do outside the home of links.

@@ -1,7 +1,7 @@
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
-#include "iapssh/cli/run.hpp"
+#include "iapssh/cli/dispatch.hpp"
 #include "iapssh/os/sockets.hpp"
 
 namespace iapssh::cli {
@@ -33,12 +33,11 @@ Forward parse_forward(const std::string& text) {
 // IAP reaches only the VM itself, so this goes through its sshd. `holder` keeps that connection open.
 os::Command through_ssh(Context& context, const resolve::Target& target, const Forward& forward,
                         const std::optional<os::Process>& holder) {
-    session::Circumstances circumstances = context.circumstances_for(target);
-    circumstances.run = holder;
-    circumstances.on_opening = nullptr;
+    session::ConnectOptions options = context.options_for(target);
+    options.run = holder;
     Deadline deadline = context.deadline_for();
     os::Command command;
-    context.with_router(target, circumstances, deadline, [&](session::Router& router, const resolve::Target& at) {
+    context.with_router(target, options, deadline, [&](session::Router& router, const resolve::Target& at) {
         openssh::Call call = at.call;
         call.options.push_back({'W', forward.far_end()});
         command = router.share(call, at.vm);
@@ -86,7 +85,7 @@ int run_forward(const Arguments& arguments) {
     for (std::size_t at = 1; at < arguments.operands.size(); ++at) {
         forwards.push_back(parse_forward(arguments.operands[at]));
     }
-    Context context(arguments.flags, surroundings_for_one(arguments));
+    Context context(arguments.flags, config_for_one(arguments));
     resolve::Target target = context.find_vm(arguments.operands[0]);
     target.announce_guess();
     std::vector<os::Listener> listeners;

@@ -1,11 +1,11 @@
 // ssh reads its configuration line by line. So a "Match exec" can write the file that the next line includes, and ssh
 // gets the VM's id, the user and any certificate as they are at that moment.
-#include "cli/call.hpp"
-#include "cli/environments.hpp"
-#include "cli/ssh_config.hpp"
+#include "cli/commands/ssh_config.hpp"
+#include "cli/ssh/parse.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/quoting.hpp"
+#include "iapssh/config/environments.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "iapssh/openssh/user_config.hpp"
 #include "iapssh/os/files.hpp"
@@ -27,10 +27,10 @@ void remove_stale_files(const std::string& folder) {
 
 // An ending that is an environment's name means that environment, unless the command could mean another project.
 void follow_environment(const std::string& suffix, openssh::LongOptions& flags) {
-    const auto known = read_environments();
+    const auto known = config::read_environments();
     if (std::none_of(known.begin(), known.end(), [&](auto& one) { return one.name == suffix; })) return;
-    const ansible::Inventory here = read_surroundings(flags).inventory;
-    const ansible::Inventory there = read_surroundings({{"env", suffix}}).inventory;
+    const ansible::Inventory here = config::read_config(flags).inventory;
+    const ansible::Inventory there = config::read_config({{"env", suffix}}).inventory;
     const bool in_a_project = here.config.path == here.config.folder + "/ansible.cfg" || here.chosen;
     if (in_a_project && (here.sources != there.sources || here.config.path != there.config.path)) {
         throw Error("'" + suffix + "' could mean this project, or the environment of that name",
@@ -152,22 +152,20 @@ int write_matched_host(const Arguments& arguments) {
     const resolve::Target target = context.resolver.resolve(question, deadline);
     if (target.direct) throw Error("it is a direct host, which has no tunnel", "Leave the ending out").about(word);
 
-    session::Circumstances circumstances = context.circumstances_for(target);
+    session::ConnectOptions options = context.options_for(target);
     const openssh::Call call = its_call.value_or(openssh::Call{.operands = {word}});
-    if (openssh::has_letter(call, "q")) circumstances.on_opening = nullptr;
     // ssh gives us no stdin. git and rsync, which give ssh none, run a command.
-    if (circumstances.can_prompt && target.has_typed_user() && os::is_terminal(2) && call.operands.size() == 1) {
-        circumstances.confirm = ask_person;
+    if (options.can_prompt && target.has_typed_user() && os::is_terminal(2) && call.operands.size() == 1) {
+        options.confirm = ask_person;
     }
     // These two connect to nothing.
     std::vector<os::Command> unused;
-    if (openssh::has_letter(call, "GO")) circumstances.plan = &unused;
+    if (openssh::has_letter(call, "GO")) options.plan = &unused;
     // What it says of its own connection comes before our lines, and holds.
-    circumstances.reuse = circumstances.reuse && !openssh::has_letter(call, "MS") &&
-                          !openssh::first_value(call, "controlpath") &&
-                          !openssh::first_value(call, "userknownhostsfile");
+    options.reuse = options.reuse && !openssh::has_letter(call, "MS") && !openssh::first_value(call, "controlpath") &&
+                    !openssh::first_value(call, "userknownhostsfile");
     std::string lines;
-    context.with_router(target, circumstances, deadline, [&](session::Router& router, const resolve::Target& at) {
+    context.with_router(target, options, deadline, [&](session::Router& router, const resolve::Target& at) {
         const auto [login, control] = router.prepare(shaped_like(at.call, call), at.vm, ssh);
         lines = config_lines(context.services(at).backend, at, login, deadline.wait(), control.options());
     });

@@ -4,7 +4,7 @@
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/cli/run.hpp"
+#include "iapssh/cli/dispatch.hpp"
 #include "iapssh/resolve/patterns.hpp"
 
 namespace iapssh::cli {

@@ -1,4 +1,4 @@
-#include "iapssh/login/lookalikes.hpp"
+#include "iapssh/login/project_login.hpp"
 
 #include <algorithm>
 #include <future>
@@ -34,14 +34,14 @@ bool is_plain(const gce::Instance& instance) {
 
 }  // namespace
 
-struct Lookalikes::Model {
+struct ProjectLogin::Model {
     gce::Vm vm;
     std::optional<Login> login;  // nothing if it holds for no other VM
     std::int64_t until;
 };
 
-Lookalikes::Lookalikes(const gcloud::Program& gcloud, const AccessReader& reader, const os::Store& cache,
-                       const openssh::Call& call, const gce::Vm& vm, Deadline& deadline)
+ProjectLogin::ProjectLogin(const gcloud::Program& gcloud, const AccessReader& reader, const os::Store& cache,
+                           const openssh::Call& call, const gce::Vm& vm, Deadline& deadline)
     : gcloud_(gcloud), reader_(reader), cache_(cache), vm_(vm), deadline_(deadline) {
     const gcloud::Config& config = gcloud.config();
     Words parts = config.flags().words({gcloud::Reach::login, gcloud::Reach::ssh});
@@ -49,12 +49,12 @@ Lookalikes::Lookalikes(const gcloud::Program& gcloud, const AccessReader& reader
     name_ = "model-" + digest(parts);
 }
 
-std::optional<Lookalikes::Model> Lookalikes::model() const {
+std::optional<ProjectLogin::Model> ProjectLogin::model() const {
     auto found = record::decode<Model>(cache_.get(name_));
     return found && found->until > deadline_.clock().unix_seconds() ? found : std::nullopt;
 }
 
-Dictionary Lookalikes::read_ids() {
+Dictionary ProjectLogin::read_ids() {
     const std::string name = "plain-" + digest({cache_.folder(), gcloud_.config().identity(), vm_.project});
     if (cache_.has(name + "-none")) return {};
     const auto fetch = [&] {
@@ -82,12 +82,12 @@ Dictionary Lookalikes::read_ids() {
     return ids;
 }
 
-std::string Lookalikes::id_of(const gce::Vm& vm) {
+std::string ProjectLogin::id_of(const gce::Vm& vm) {
     if (!ids_) ids_ = read_ids();
     return value_of(*ids_, vm.path());
 }
 
-std::optional<Login> Lookalikes::infer(bool may_lead) {
+std::optional<Login> ProjectLogin::infer(bool may_lead) {
     Clock& clock = deadline_.clock();
     for (auto last_led = clock.now();; clock.sleep(Milliseconds(30))) {
         os::Lock lead(name_);
@@ -118,7 +118,7 @@ std::optional<Login> Lookalikes::infer(bool may_lead) {
     }
 }
 
-void Lookalikes::share(const Login& login) {
+void ProjectLogin::share(const Login& login) {
     if (!lead_) return;
     const bool is_general = login.certificate.empty() && login.keys.size() == 1 &&
                             os::real_path(login.keys[0]) == os::real_path(gcloud_.config().key_file());
@@ -127,7 +127,7 @@ void Lookalikes::share(const Login& login) {
     lead_.release();
 }
 
-void Lookalikes::give_up() const {
+void ProjectLogin::give_up() const {
     cache_.try_put(name_, record::encode(Model{vm_, std::nullopt, gce::never}));
 }
 

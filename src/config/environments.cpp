@@ -1,4 +1,4 @@
-#include "cli/environments.hpp"
+#include "iapssh/config/environments.hpp"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/lock.hpp"
 
-namespace iapssh::cli {
+namespace iapssh::config {
 namespace {
 
 constexpr std::int64_t file_version = 1;
@@ -198,4 +198,4 @@ void remove_environment(const std::string& name) {
     file.write();
 }
 
-}  // namespace iapssh::cli
+}  // namespace iapssh::config

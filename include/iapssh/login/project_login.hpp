@@ -8,10 +8,10 @@ namespace iapssh::login {
 
 // Saves "gcloud compute ssh" for most VMs of a fleet. One call leads: it asks gcloud about its own VM. One list then
 // tells the others whether their VM logs in as that one does, and its id.
-class Lookalikes {
+class ProjectLogin {
 public:
-    Lookalikes(const gcloud::Program& gcloud, const AccessReader& reader, const os::Store& cache,
-               const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
+    ProjectLogin(const gcloud::Program& gcloud, const AccessReader& reader, const os::Store& cache,
+                 const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
 
     // Waits for a call that is leading. Nothing if gcloud has to be asked; this call then leads if it may, and must.
     std::optional<Login> infer(bool may_lead);

@@ -7,10 +7,10 @@
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/cli/run.hpp"
+#include "iapssh/cli/dispatch.hpp"
 #include "iapssh/os/sockets.hpp"
 #include "iapssh/session/commands.hpp"
-#include "iapssh/session/holds.hpp"
+#include "iapssh/session/leases.hpp"
 #include "iapssh/session/sockets.hpp"
 
 namespace iapssh::cli {
@@ -56,7 +56,7 @@ bool names_hosts(const Arguments& arguments) {
 
 // Without a host, nothing is looked up. `filters` are the flags that narrow the list all the same.
 Chosen all_connections(const openssh::LongOptions& flags, const Words& filters, const char* what) {
-    if (!flags.empty()) read_settings_only(flags);  // sets the log up
+    if (!flags.empty()) config::read_settings_only(flags);  // sets the log up
     Chosen chosen{open_connections()};
     for (const auto& flag : flags) {
         if (reach_of_flag(flag.name) == FlagReach::log) continue;

@@ -6,7 +6,7 @@
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/quoting.hpp"
-#include "iapssh/cli/run.hpp"
+#include "iapssh/cli/dispatch.hpp"
 #include "iapssh/os/jobs.hpp"
 
 namespace iapssh::cli {
@@ -37,7 +37,7 @@ int start_on(Context& context, const HostRun& run, const Words& command) try {
     if (failure) throw Error(*failure);
     Deadline deadline = context.deadline_for();
     os::Command ssh;
-    context.with_router(target, context.circumstances_among_many(target), deadline,
+    context.with_router(target, context.options_among_many(target), deadline,
                         [&](session::Router& router, const resolve::Target& at) {
                             openssh::Call call = at.call;
                             call.options.push_back({'T'});
@@ -128,7 +128,7 @@ int run_run(const Arguments& arguments) {
     if (runs.empty()) throw Error("those hosts are all outside IAP", "Reach them with Ansible or plain ssh");
     const auto direct = std::count_if(selected.begin(), selected.end(), [](auto& one) { return one.target.direct; });
     print_error(heading(runs, static_cast<std::size_t>(direct), static_cast<std::size_t>(forks)));
-    context.clear_with_the_person(selected);
+    context.confirm_users(selected);
 
     const bool as_json = arguments.has("json");
     const auto on_output = [&](std::size_t job, int stream, std::string_view bytes) {

@@ -1,8 +1,8 @@
-#include "cli/route.hpp"
+#include "cli/ssh/connect.hpp"
 
-#include "cli/call.hpp"
-#include "cli/heartbeat.hpp"
 #include "cli/names.hpp"
+#include "cli/ssh/heartbeat.hpp"
+#include "cli/ssh/parse.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/log.hpp"
@@ -11,7 +11,7 @@
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/openssh/remote.hpp"
 #include "iapssh/resolve/patterns.hpp"
-#include "iapssh/session/holds.hpp"
+#include "iapssh/session/leases.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -22,8 +22,8 @@ using openssh::Call;
 // did. So this goes by the one connection that the run has used for the host.
 os::Command control_by_use(const Call& call, const os::Process& run) {
     auto open = session::open_sockets();
-    std::erase_if(open,
-                  [&](const session::Socket& socket) { return !session::holds(socket, run, openssh::host_of(call)); });
+    std::erase_if(
+        open, [&](const session::Socket& socket) { return !session::has_lease(socket, run, openssh::host_of(call)); });
     if (open.size() != 1) throw Error("no connection is open", "").about(openssh::host_of(call));
     return session::control_command(open.front().path(), *openssh::control_operation(call));
 }
@@ -44,12 +44,12 @@ std::optional<os::Command> command_without_host(const Call& call) {
 
 openssh::LongOptions rendered_flags(const Call& call) {
     openssh::LongOptions flags = call.long_options;
-    std::erase_if(flags, [](const auto& flag) { return flag.is_template() && !is_plugin_flag(flag.name); });
+    std::erase_if(flags, [](const auto& flag) { return flag.is_template() && !config::is_plugin_flag(flag.name); });
     return flags;
 }
 
-Surroundings surroundings_of(const Call& call) {
-    return read_surroundings(rendered_flags(call), call);
+config::Config config_of(const Call& call) {
+    return config::read_config(rendered_flags(call), call);
 }
 
 // HOST.ENVIRONMENT becomes HOST and --env.
@@ -99,12 +99,12 @@ os::Command command_for(Context& context, const Call& call, std::vector<os::Comm
     Deadline deadline = context.deadline_for(call);
     const resolve::Target target = context.resolver.resolve(question, deadline);
     if (target.direct) return openssh::command_for(call);
-    session::Circumstances circumstances = context.circumstances_for(target);
-    circumstances.plan = plan;
+    session::ConnectOptions options = context.options_for(target);
+    options.plan = plan;
     // A run hears of it even if the connection is open.
     if (!by_hand) target.announce_guess();
     os::Command command;
-    context.with_router(target, circumstances, deadline, [&](session::Router& router, const resolve::Target& at) {
+    context.with_router(target, options, deadline, [&](session::Router& router, const resolve::Target& at) {
         using openssh::operator+;
         Call complete = at.call;
         complete.options = complete.options + greeting(call, at.vm);
@@ -119,7 +119,7 @@ os::Command connect(const Call& given, std::vector<os::Command>* plan) {
     const Call call = with_environment(given);
     std::optional<Heartbeat> heartbeat;
     if (call.tool == openssh::Tool::ssh && contains(call.operands.back(), "BECOME-SUCCESS-")) heartbeat.emplace();
-    Context context(call.long_options, surroundings_of(call));
+    Context context(call.long_options, config_of(call));
     if (needs_clean_stderr(call)) log::hush();
     try {
         return command_for(context, call, plan);
@@ -138,16 +138,15 @@ os::Command connect(const Call& given, std::vector<os::Command>* plan) {
 
 void open_ahead(const Call& call) {
     if (command_without_host(call)) return;
-    Context context(call.long_options, surroundings_of(call));
+    Context context(call.long_options, config_of(call));
     if (!context.settings.ahead) return;
     if (context.settings.log_file.empty()) log::configure("off", "");
     Deadline deadline = Deadline::for_one_try(context.clock);
     const resolve::Target target =
         context.resolver.resolve(resolve::question_of(call, context.flags, context.runner), deadline);
     if (target.direct) return;
-    session::Circumstances circumstances = context.circumstances_for(target);
-    circumstances.on_opening = nullptr;  // a guess is for the host's own call to announce
-    session::Router(context.services(target).backend, context.runner, circumstances, deadline)
+    session::ConnectOptions options = context.options_for(target);
+    session::Router(context.services(target).backend, context.runner, options, deadline)
         .open_ahead(target.call, target.vm);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "iapssh/cli/run.hpp"
+#include "iapssh/cli/dispatch.hpp"
 #include "iapssh/openssh/call.hpp"
 
 namespace iapssh::cli {

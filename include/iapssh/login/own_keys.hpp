@@ -12,9 +12,9 @@ enum class Password { none, terminal, askpass };
 Password password_of(const openssh::Call& call);
 
 enum class Keys {
-    enrolled,       // gcloud's key, enrolled wherever it is missing
-    brought_first,  // the caller's own keys or password; that key only if the VM refuses them
-    brought_only,
+    enrolled,   // gcloud's key, enrolled wherever it is missing
+    own_first,  // the caller's own keys or password; that key only if the VM refuses them
+    own_only,
 };
 
 // `enrol` is the setting.

@@ -4,7 +4,7 @@
 
 // The file that names projects, so that their hosts can be reached from any folder. docs/environments.md has its
 // format.
-namespace iapssh::cli {
+namespace iapssh::config {
 
 struct Environment {
     std::string name{};
@@ -22,4 +22,4 @@ Environment find_environment(const std::string& name);
 void add_environment(const Environment& environment);
 void remove_environment(const std::string& name);
 
-}  // namespace iapssh::cli
+}  // namespace iapssh::config

@@ -1,4 +1,4 @@
-#include "iapssh/login/brought.hpp"
+#include "iapssh/login/own_keys.hpp"
 
 #include <algorithm>
 
@@ -46,9 +46,9 @@ bool never_enrols(bool enrol, const openssh::Call& call, const gce::Vm& vm) {
 
 Keys keys_for(bool enrol, const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm, Password password,
               os::Runner& runner) {
-    if (never_enrols(enrol, call, vm)) return Keys::brought_only;
+    if (never_enrols(enrol, call, vm)) return Keys::own_only;
     const bool brings = password != Password::none || (!os::exists(config.key_file()) && brings_key(call, runner));
-    return brings ? Keys::brought_first : Keys::enrolled;
+    return brings ? Keys::own_first : Keys::enrolled;
 }
 
 }  // namespace iapssh::login

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "iapssh/base/clock.hpp"
+#include "iapssh/gce/compute.hpp"
+#include "iapssh/os/command.hpp"
+#include "iapssh/os/system.hpp"
+
+namespace iapssh::session {
+
+// Asks a person a question.
+using Confirm = std::function<bool(const std::string& question)>;
+
+// What shapes the way of a call, besides its own options.
+struct ConnectOptions {
+    bool reuse = true;
+    Seconds persist{60};               // zero is for ever, as in OpenSSH
+    std::optional<os::Process> run{};  // of Ansible
+    bool can_prompt = false;           // a login that may work with a person's help throws Fault::needs_prompt
+    bool enrol = true;                 // the setting
+    bool is_fleet = false;             // other VMs are likely to be met just now
+    Confirm confirm{};                 // set if a person has typed the user, and can be asked
+    // For a dry run. It receives the commands that would make the connection ready, and none of them is run.
+    std::vector<os::Command>* plan = nullptr;
+    const gce::Instance* instance = nullptr;  // if the caller has read it already
+};
+
+}  // namespace iapssh::session
