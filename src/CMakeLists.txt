@@ -60,3 +60,9 @@ file(CONFIGURE OUTPUT generated/iapssh.py CONTENT "@plugin@" @ONLY)
 file(CONFIGURE OUTPUT generated/iapssh.py.inc CONTENT "R\"python(@plugin@)python\"" @ONLY)
 file(CONFIGURE OUTPUT generated/iapssh_open_vars.py.inc CONTENT "R\"python(@open_vars@)python\"" @ONLY)
 target_include_directories(iapssh_ansible PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# And the script that starts gcloud's tunnel.
+file(READ tunnel/gcloud_start.py gcloud_start)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tunnel/gcloud_start.py)
+file(CONFIGURE OUTPUT generated/gcloud_start.py.inc CONTENT "R\"python(@gcloud_start@)python\"" @ONLY)
+target_include_directories(iapssh_tunnel PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -8,6 +8,7 @@
 #include "iapssh/gcloud/commands.hpp"
 #include "iapssh/gcloud/failure.hpp"
 #include "iapssh/tunnel/byte_queue.hpp"
+#include "tunnel/gcloud_start.hpp"
 #include "tunnel/local_end.hpp"
 
 namespace iapssh::tunnel {
@@ -100,7 +101,7 @@ private:
 }  // namespace
 
 void carry_with_gcloud(const gcloud::Program& gcloud, Stream& stream, Deadline& deadline) {
-    const os::Command command = gcloud::tunnel_command(gcloud.config(), stream.vm, stream.port);
+    const os::Command command = without_deadlock(gcloud::tunnel_command(gcloud.config(), stream.vm, stream.port));
     os::Lock slot = gcloud::wait_for_start_slot(deadline);
     boost::asio::io_context io;
     Pipes pipes(io);

@@ -7,6 +7,7 @@
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/doctor/checks.hpp"
+#include "iapssh/doctor/native_trial.hpp"
 #include "iapssh/login/permissions.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/processes.hpp"
@@ -107,6 +108,16 @@ void check_hosts(std::vector<HostReport>& reports, bool enrol) {
     });
 }
 
+// One host that gcloud's tunnel has reached is evidence enough.
+void try_native_tunnel(std::vector<HostReport>& reports) {
+    const auto is_reached = [](const Check& check) { return check.name == "firewall" && check.status == Status::ok; };
+    for (auto& [name, target, services, checks] : reports) {
+        if (std::none_of(checks.begin(), checks.end(), is_reached)) continue;
+        checks.push_back(doctor::try_native_tunnel(*services, target));
+        return;
+    }
+}
+
 int list_permissions() {
     std::vector<Words> rows = {{"PERMISSION", "NEEDED"}};
     for (const auto& permission : login::permissions()) {
@@ -140,6 +151,7 @@ int run_doctor(const Arguments& arguments) {
         }
     }
     check_hosts(reports, context.settings.enrol);
+    if (context.settings.tunnel == session::Tunnel::gcloud) try_native_tunnel(reports);
 
     bool healthy = passes(general);
     boost::json::array hosts;
