@@ -1,4 +1,5 @@
 // HTTPS and WebSocket, in one file so that Beast is compiled once.
+#include <atomic>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
@@ -29,7 +30,10 @@ using Message = http::request<http::string_body>;
 // After these, another try may fare better than waiting on.
 constexpr Seconds request_timeout{60};
 constexpr Seconds handshake_timeout{10};
+// A server may have given up on a connection that has been silent for longer.
+constexpr Seconds longest_unused{5};
 constexpr Seconds ping_interval{5};
+constexpr Milliseconds glance{100};
 constexpr int most_silent_intervals = 3;
 constexpr std::size_t max_reply = std::size_t{256} << 20;
 constexpr std::size_t max_message = std::size_t{256} << 10;
@@ -57,12 +61,12 @@ public:
         start([&result](const error_code& error, auto&&... /*rest*/) { result = error; });
         io_.restart();
         while (!result) {
-            if (!late && Steady::now() >= end_) {
+            if (!late && (Steady::now() >= end_ || is_unwanted_)) {
                 late = true;
                 error_code ignored;
                 socket_.close(ignored);
             }
-            io_.run_one_for(Milliseconds(250));
+            io_.run_one_for(glance);
         }
         return late ? error_code(asio::error::timed_out) : *result;
     }
@@ -107,6 +111,9 @@ public:
         check(error);
     }
 
+    // From any thread.
+    void give_up() { is_unwanted_ = true; }
+
 private:
     std::vector<asio::ip::tcp::endpoint> resolve(const std::string& host, const std::string& port) {
         error_code error;
@@ -124,7 +131,9 @@ private:
         });
         auto answer = look_up.get_future();
         std::thread(std::move(look_up)).detach();
-        if (answer.wait_until(end_) != std::future_status::ready) check(asio::error::timed_out);
+        while (answer.wait_for(glance) != std::future_status::ready) {
+            if (Steady::now() >= end_ || is_unwanted_) check(asio::error::timed_out);
+        }
         asio::ip::tcp::resolver::results_type found;
         std::tie(found, error) = answer.get();
         check(error);
@@ -150,7 +159,41 @@ private:
     const std::optional<Proxy>& proxy_;
     const Deadline& deadline_;
     Steady::time_point end_;
+    std::atomic<bool> is_unwanted_ = false;
 };
+
+// Connects and secures `tls` on another thread, while this one makes the request. A failure to make it comes first.
+// False if that took so long that a new connection is better.
+bool connect_while(const std::function<void()>& make, asio::io_context& io, Tls& tls, const Endpoint& to,
+                   const Deadline deadline, Seconds timeout) {
+    const auto started = Steady::now();
+    Steps steps(io, tls.next_layer(), to, deadline, timeout);
+    auto connected = std::async(std::launch::async, [&] {
+        steps.connect();
+        steps.secure(tls);
+    });
+    try {
+        make();
+    } catch (...) {
+        steps.give_up();
+        throw;
+    }
+    const bool is_fresh = Steady::now() - started < longest_unused;
+    if (is_fresh) {
+        connected.get();
+    } else {
+        steps.give_up();
+    }
+    return is_fresh;
+}
+
+Message message_of(const Request& request) {
+    Message message(request.body.empty() ? http::verb::get : http::verb::post, request.to.target, 11, request.body);
+    if (!request.method.empty()) message.method_string(request.method);
+    message.set(http::field::host, authority(request.to, false));
+    for (const auto& [name, value] : request.headers) message.set(name, value);
+    return message;
+}
 
 asio::ssl::context& context_for(const Endpoint& to) {
     // One process has one route for TLS, and so one set of authorities.
@@ -263,37 +306,9 @@ private:
     std::shared_ptr<State> state_;
 };
 
-}  // namespace
-
-Reply Http::send(const Request& request, const Deadline& deadline) {
+Upgrade upgrade(std::unique_ptr<WebSocket> link, Steps& steps, const Request& request) {
     const Endpoint& to = request.to;
-    Message message(request.body.empty() ? http::verb::get : http::verb::post, to.target, 11, request.body);
-    if (!request.method.empty()) message.method_string(request.method);
-    message.set(http::field::host, authority(to, false));
-    for (const auto& [name, value] : request.headers) message.set(name, value);
-
-    asio::io_context io;
-    if (!to.tls) {
-        Socket socket(io);
-        Steps steps(io, socket, to, deadline, request_timeout);
-        steps.connect();
-        return steps.exchange(socket, message);
-    }
-    Tls tls(io, context_for(to));
-    Steps steps(io, tls.next_layer(), to, deadline, request_timeout);
-    steps.connect();
-    steps.secure(tls);
-    return steps.exchange(tls, message);
-}
-
-Upgrade open_link(asio::io_context& io, const Request& request, const Deadline& deadline) {
-    const Endpoint& to = request.to;
-    auto link = std::make_unique<WebSocket>(io, to);
     auto& stream = link->stream();
-    Steps steps(io, stream.next_layer().next_layer(), to, deadline, handshake_timeout);
-    steps.connect();
-    steps.secure(stream.next_layer());
-
     stream.set_option(websocket::stream_base::decorator([headers = request.headers](websocket::request_type& message) {
         for (const auto& [name, value] : headers) message.set(name, value);
     }));
@@ -308,10 +323,61 @@ Upgrade open_link(asio::io_context& io, const Request& request, const Deadline& 
     const error_code error =
         steps.attempt([&](auto done) { stream.async_handshake(response, authority(to, false), to.target, done); });
     if (error != websocket::condition::handshake_failed) steps.check(error);
-    Upgrade upgrade{static_cast<int>(response.result_int()),
-                    std::string(response[http::field::sec_websocket_protocol])};
-    if (!error) upgrade.link = std::move(link);
-    return upgrade;
+    Upgrade answer{static_cast<int>(response.result_int()), std::string(response[http::field::sec_websocket_protocol])};
+    if (!error) answer.link = std::move(link);
+    return answer;
+}
+
+}  // namespace
+
+Reply Http::send(const Request& request, const Deadline& deadline) {
+    const Endpoint& to = request.to;
+    Message message = message_of(request);
+    asio::io_context io;
+    if (!to.tls) {
+        Socket socket(io);
+        Steps steps(io, socket, to, deadline, request_timeout);
+        steps.connect();
+        return steps.exchange(socket, message);
+    }
+    Tls tls(io, context_for(to));
+    Steps steps(io, tls.next_layer(), to, deadline, request_timeout);
+    steps.connect();
+    steps.secure(tls);
+    return steps.exchange(tls, message);
+}
+
+Reply Http::send_when_made(const Endpoint& to, const MakeRequest& make, const Deadline& deadline) {
+    if (!to.tls) return send(make(), deadline);
+    asio::io_context io;
+    Tls tls(io, context_for(to));
+    Request request;
+    if (!connect_while([&] { request = make(); }, io, tls, to, deadline, request_timeout))
+        return send(request, deadline);
+    Message message = message_of(request);
+    return Steps(io, tls.next_layer(), to, deadline, request_timeout).exchange(tls, message);
+}
+
+Upgrade open_link(asio::io_context& io, const Request& request, const Deadline& deadline) {
+    const Endpoint& to = request.to;
+    auto link = std::make_unique<WebSocket>(io, to);
+    auto& stream = link->stream();
+    Steps steps(io, stream.next_layer().next_layer(), to, deadline, handshake_timeout);
+    steps.connect();
+    steps.secure(stream.next_layer());
+
+    return upgrade(std::move(link), steps, request);
+}
+
+Upgrade open_link(asio::io_context& io, const Endpoint& to, const MakeRequest& make, const Deadline& deadline) {
+    auto link = std::make_unique<WebSocket>(io, to);
+    Tls& tls = link->stream().next_layer();
+    Request request;
+    if (!connect_while([&] { request = make(); }, io, tls, to, deadline, handshake_timeout)) {
+        return open_link(io, request, deadline);
+    }
+    Steps steps(io, tls.next_layer(), to, deadline, handshake_timeout);
+    return upgrade(std::move(link), steps, request);
 }
 
 }  // namespace iapssh::net

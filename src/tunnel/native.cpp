@@ -36,7 +36,6 @@ public:
         } else {
             query.insert(query.end(), {{"instance", vm.name}, {"interface", "nic0"}});
         }
-        token_ = credentials_.token("", deadline_);
         if (open("connect", query, deadline_)) return;
         if (wants_new_token()) {
             token_ = credentials_.token(token_, deadline_);
@@ -88,11 +87,19 @@ private:
 
     // True once the session is open on a new link; false if the relay closed that link first.
     bool open(const std::string& verb, const net::Pairs& query, Deadline& deadline) {
-        const auto upgrade = [&] {
+        const auto make_request = [&] {
             net::Request request = client_.relay_request(verb, query, token_);
             request.headers.emplace_back("Origin", "bot:iap-tunneler");
             request.headers.emplace_back("Sec-WebSocket-Protocol", subprotocol);
-            return net::open_link(io_, request, deadline);
+            return request;
+        };
+        const auto with_first_token = [&] {
+            token_ = credentials_.token("", deadline);
+            return make_request();
+        };
+        const auto upgrade = [&] {
+            return token_.empty() ? net::open_link(io_, make_request().to, with_first_token, deadline)
+                                  : net::open_link(io_, make_request(), deadline);
         };
         link_.reset();
         net::Upgrade answer = upgrade();
