@@ -12,6 +12,8 @@ namespace iapssh::session {
 namespace {
 
 constexpr std::int64_t megabyte = 1 << 20;
+// A connection stays idle for longer than this only while memory can be spared.
+constexpr Seconds assured_idle_time{60};
 
 os::Store holds_on(const std::string& socket_name) {
     return os::Store("holds/" + socket_name);
@@ -102,13 +104,15 @@ bool Keeper::tick(const std::function<os::Memory()>& memory) {
     const bool was_called = !os::list_folder(callers.folder()).empty();
     has_live_hold(callers);
     // Without a socket it is still logging in, or was told to stop.
-    if (held || was_called || socket_.has_forwards() || !os::socket_is_live(socket_.path())) last_used_ = clock_.now();
+    if (was_called || socket_.has_forwards() || !os::socket_is_live(socket_.path())) last_called_ = clock_.now();
+    last_used_ = held ? clock_.now() : std::max(last_used_, last_called_);
+    is_crowding_ = clock_.now() - last_called_ > assured_idle_time && !can_spare(memory());
     return (std::exchange(was_held_, held) || held) && can_spare(memory()) && socket_.answers();
 }
 
 bool Keeper::is_abandoned() const {
     constexpr Seconds margin{2};  // by this much later, an ordinary master has ended by itself
-    return persist_.count() > 0 && clock_.now() - last_used_ >= persist_ + margin;
+    return persist_.count() > 0 && (is_crowding_ || clock_.now() - last_used_ >= persist_ + margin);
 }
 
 void sweep_leases() {

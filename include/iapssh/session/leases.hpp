@@ -27,14 +27,19 @@ bool can_spare(const os::Memory& memory, std::int64_t bytes = 0);
 class Keeper {
 public:
     Keeper(Socket socket, Seconds persist, const Clock& clock)
-        : socket_(std::move(socket)), persist_(persist), clock_(clock), last_used_(clock.now()) {}
+        : socket_(std::move(socket)),
+          persist_(persist),
+          clock_(clock),
+          last_used_(clock.now()),
+          last_called_(last_used_) {}
 
     // How often `tick` has to be called.
     [[nodiscard]] Milliseconds interval() const;
     // Restarts the master's idle time while a run holds it, and once more when none does. Returns whether it did.
     bool tick(const std::function<os::Memory()>& memory = os::memory);
     // OpenSSH takes a master to be busy for as long as a command runs on the VM, even if the command's caller has been
-    // killed. This tells, as of the last tick, that nobody is left.
+    // killed. This tells, as of the last tick, that nobody is left; or that it has been idle for a minute, and memory
+    // is short.
     [[nodiscard]] bool is_abandoned() const;
 
 private:
@@ -42,7 +47,9 @@ private:
     Seconds persist_;
     const Clock& clock_;
     Steady::time_point last_used_;
+    Steady::time_point last_called_;  // a run that only holds it does not count
     bool was_held_ = false;
+    bool is_crowding_ = false;
 };
 
 // Removes those of processes that have ended.
