@@ -87,6 +87,13 @@ os::Command tunnel_command(const Config& config, const gce::Vm& vm, int port) {
         compute_command(config, "start-iap-tunnel", vm, {vm.name, std::to_string(port), "--listen-on-stdin"}));
 }
 
+os::Command listening_command(const Config& config, const gce::Vm& vm, int port, int local_port) {
+    const Words operands = {vm.name, std::to_string(port), "--local-host-port=127.0.0.1:" + std::to_string(local_port)};
+    os::Command result = unattended(compute_command(config, "start-iap-tunnel", vm, operands));
+    result.variables["PYTHONUNBUFFERED"] = "1";
+    return result;
+}
+
 os::Command login_command(const Config& config, const Call& call, const gce::Vm& vm, const Words& key_flags) {
     return unattended(ssh_or_scp(config, "ssh", call, vm, key_flags, {destination(call, vm)}));
 }

@@ -143,6 +143,11 @@ void make_folders(const std::string& path, unsigned permissions) {
     if (::mkdir(path.c_str(), permissions) != 0 && errno != EEXIST) throw errno_error("make the folder " + path);
 }
 
+bool remove_link_into(const std::string& path, const std::string& folder) {
+    std::error_code error;
+    return std::filesystem::read_symlink(path, error).parent_path() == folder && std::filesystem::remove(path, error);
+}
+
 void make_link(const std::string& target, const std::string& path) {
     if (::symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST) throw errno_error("make the link " + path);
 }

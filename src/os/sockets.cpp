@@ -82,7 +82,9 @@ Client accept_client(const std::vector<Listener>& listeners) {
             throw errno_error("wait for a connection");
         }
         for (std::size_t index = 0; index < watched.size(); ++index) {
-            if (std::exchange(watched[index].revents, 0) == 0) continue;
+            const auto events = std::exchange(watched[index].revents, 0);
+            if (events == 0) continue;
+            if ((events & POLLHUP) != 0) return {{}, index};
             Descriptor client = close_on_exec(::accept(watched[index].fd, nullptr, nullptr));
             if (client) return {std::move(client), index};
             if (errno != EINTR && errno != ECONNABORTED) throw errno_error("accept a connection");

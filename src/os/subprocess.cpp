@@ -88,8 +88,8 @@ RunResult Runner::run(const Command& command, const RunOptions& options) {
     asio::io_context io;
     Capture out(io, result.out, options.max_output);
     Capture err(io, result.err, options.max_output);
-    auto child =
-        launch(io, command, options, options.output >= 0 ? options.output : out.pipe.write.get(), err.pipe.write.get());
+    auto child = launch(io, command, options, options.output >= 0 ? options.output : out.pipe.write.get(),
+                        options.error >= 0 ? options.error : err.pipe.write.get());
     bool ended = false;
     child.async_wait([&](const error_code& /*error*/, int /*code*/) { ended = true; });
 

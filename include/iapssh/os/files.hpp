@@ -50,6 +50,8 @@ void append_to_file(const std::string& path, std::string_view content);
 // Makes what is missing of the path, by default for the user alone.
 void make_folders(const std::string& path, unsigned permissions = 0700);
 void make_link(const std::string& target, const std::string& path);
+// Removes the path if it is a link to something in that folder, and tells whether it was.
+bool remove_link_into(const std::string& path, const std::string& folder);
 // Makes the file if need be and sets its time, in nanoseconds since 1970. Says nothing of failure.
 void touch(const std::string& path, std::int64_t time);
 // Makes a named pipe, and returns its reading end. Unlike a file, it works on a disk that is full.

@@ -30,7 +30,7 @@ struct Client {
     std::size_t listener;  // its index
 };
 
-// Waits for the next client of any of them.
+// Waits for the next client of any of them. A pipe may be among them: its end comes as a client without a socket.
 Client accept_client(const std::vector<Listener>& listeners);
 
 }  // namespace iapssh::os

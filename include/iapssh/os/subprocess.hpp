@@ -18,6 +18,7 @@ struct RunOptions {
     std::optional<Environment> environment{};  // in place of this process's
     int input = -1;                            // a descriptor to give as stdin
     int output = -1;                           // a descriptor to give as stdout, which is then not captured
+    int error = -1;                            // the same for stderr
     bool keep_terminal = false;
     std::function<void()> poll{};  // called ten times a second. If it throws, the child's session is ended
     Enough enough{};               // once it holds, that session is asked to end, and the status is 0

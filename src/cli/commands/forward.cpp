@@ -1,11 +1,18 @@
+#include <unistd.h>
+
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/cli/dispatch.hpp"
+#include "iapssh/gce/retry.hpp"
+#include "iapssh/os/processes.hpp"
 #include "iapssh/os/sockets.hpp"
+#include "iapssh/tunnel/gcloud_listener.hpp"
 
 namespace iapssh::cli {
 namespace {
+
+constexpr int forward_failed = 255;  // as for any connection
 
 struct Forward {
     int local;
@@ -45,6 +52,12 @@ os::Command through_ssh(Context& context, const resolve::Target& target, const F
     return command;
 }
 
+Error with_hint(const Error& error, int port) {
+    if (error.failure().suspected != Fault::port_unreachable) return error;
+    return error.hinting(
+        sformat("If it listens on the VM's loopback, or the firewall is to stay shut, write {0}:localhost:{0}.", port));
+}
+
 // Opens a tunnel, sends nothing and hangs up. False if a signal came first.
 bool test_tunnel(Context& context, const resolve::Target& target, int port) {
     const os::Descriptor ended = os::make_pipe().read;
@@ -55,11 +68,29 @@ bool test_tunnel(Context& context, const resolve::Target& target, int port) {
     try {
         context.carry(target, stream);
     } catch (const Error& error) {
-        if (error.failure().suspected != Fault::port_unreachable) throw;
-        throw error.hinting(sformat(
-            "If it listens on the VM's loopback, or the firewall is to stay shut, write {0}:localhost:{0}.", port));
+        throw with_hint(error, port);
     }
     return connected || !stream.hung_up;
+}
+
+// Until the lifeline is closed. Writes one byte to `status` once the port is open.
+int keep_gcloud_listening(Context& context, const resolve::Target& target, const Forward& forward, int lifeline,
+                          int status) {
+    session::Services& services = context.services(target);
+    bool has_told = false;
+    tunnel::Listening listening{target.vm, forward.port, forward.local, lifeline};
+    listening.on_ready = [&] { has_told = has_told || os::write_all(status, "."); };
+    listening.on_refusal = [&](const Error& error) { report(error.about(target.vm.label())); };
+    try {
+        while (!os::has_hung_up(lifeline)) {
+            Deadline deadline = context.deadline_for();
+            gce::retry(deadline, [&] { tunnel::listen_with_gcloud(services.gcloud, listening, deadline); },
+                       {.look_at_vm = [&] { return services.backend.get(target.vm, deadline); }});
+        }
+        return 0;
+    } catch (const Error& error) {
+        return report(with_hint(error, forward.port).about(target.vm.label()));
+    }
 }
 
 int serve(Context& context, const resolve::Target& target, const Forward& forward, int client,
@@ -93,14 +124,35 @@ int run_forward(const Arguments& arguments) {
     for (auto& forward : forwards) forward.local = listeners.emplace_back(os::listen_on_loopback(forward.local)).port;
 
     const auto self = os::inspect_process(os::own_id());
+    session::Backend& backend = context.services(target).backend;
+    os::Pipe lifeline = os::make_pipe();
+    const auto in_a_worker = [&](const std::function<int()>& work) {
+        os::fork_worker([&] {
+            listeners.clear();
+            lifeline.write.close();
+            return work();
+        });
+    };
+    std::vector<int> gclouds;  // the pipes from their workers
     Words listed;
     for (const auto& forward : forwards) {
-        if (!forward.host.empty()) through_ssh(context, target, forward, self);
-        if (forward.host.empty() && !test_tunnel(context, target, forward.port)) return 0;
         listed.push_back(sformat("{}:{}", forward.local, forward.far_end()));
+        if (!forward.host.empty()) through_ssh(context, target, forward, self);
+        if (forward.host.empty() && !backend.needs_gcloud() && !test_tunnel(context, target, forward.port)) return 0;
     }
-    target = context.find_vm(arguments.operands[0]);  // it may have been followed to another zone
-    session::Backend& backend = context.services(target).backend;
+    // After those, which wait for children of their own, and may have found that the native tunnel will not do.
+    for (std::size_t index = 0; index < forwards.size(); ++index) {
+        if (!forwards[index].host.empty() || !backend.needs_gcloud()) continue;
+        // gcloud takes the port over, and a pipe from its worker takes the listener's place.
+        os::Pipe status = os::make_pipe();
+        gclouds.push_back(status.read.get());
+        listeners[index] = {std::move(status.read), 0};
+        in_a_worker([&] {
+            return keep_gcloud_listening(context, target, forwards[index], lifeline.read.get(), status.write.get());
+        });
+        status.write.close();
+        if (char ready = 0; ::read(gclouds.back(), &ready, 1) != 1) return forward_failed;
+    }
     const session::Socket socket = session::Socket::of_own();
     socket.announce({target.question.word,
                      target.vm,
@@ -118,12 +170,14 @@ int run_forward(const Arguments& arguments) {
     }
     for (;;) {
         const os::Client client = os::accept_client(listeners);
-        if (client.listener == forwards.size()) return 0;  // "iapssh close"
-        // A process per client: one that is slow, or that has to go through gcloud, holds up no other.
-        os::fork_worker([&] {
-            listeners.clear();
-            return serve(context, target, forwards[client.listener], client.socket.get(), self);
-        });
+        if (!client.socket || client.listener == forwards.size()) {
+            // A worker that has ended has said why. Whoever sent "iapssh close" may want the ports next.
+            lifeline.write.close();
+            for (const int pipe : gclouds) os::read_all(pipe);
+            return client.socket ? 0 : forward_failed;
+        }
+        // A process per client: one that is slow holds up no other.
+        in_a_worker([&] { return serve(context, target, forwards[client.listener], client.socket.get(), self); });
     }
 }
 
