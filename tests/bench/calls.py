@@ -1,5 +1,6 @@
 """Single calls."""
 import os
+import re
 import statistics
 import time
 from pathlib import Path
@@ -16,13 +17,22 @@ def call(bed, options):
     """A call on an open connection"""
     vms = fleet(bed, 1)
     timer = Path(__file__).with_name("time_calls.py")
-    bed.ansible_cfg()
     bed.env["IAPSSH_TUNNEL"] = "native"
     builds = {"": bed.env["PATH"]}
     if options.against:
         builds["the other build, "] = f"{options.against}:{bed.env['PATH']}"
-    for count in (1, 10_000):
-        bed.write("hosts", "".join(f"web-{n} zone={vms[0].zone} project=shop-prod\n" for n in range(count)))
+    inventories = {name: bed.write(f"hosts-{count}", "".join(
+        f"web-{n} zone={vms[0].zone} project=shop-prod\n" for n in range(count)))
+        for name, count in (("1 host", 1), ("10,000 hosts", 10_000))}
+    inventories["gcp_compute"] = bed.write("vms.gcp.yml", f"""
+        plugin: google.cloud.gcp_compute
+        projects: [shop-prod]
+        hostnames: [name]
+        auth_kind: serviceaccount
+        service_account_file: {bed.service_account_file("reader@shop-prod.iam.gserviceaccount.com")}
+        """)
+    for name in filter(re.compile(options.ways).search, inventories):
+        bed.ansible_cfg(f"inventory = {inventories[name]}")
         for build, bed.env["PATH"] in reversed(builds.items()):
             end_connections(bed)
             bed.run("iapssh", "--persist=10m", "web-0", "true")
@@ -30,8 +40,7 @@ def call(bed, options):
             in_a_run = [ANSIBLE["2.14"] / "ansible", "localhost", "-a", " ".join(map(str, argv))]
             for where, command in {"in a shell": argv, "in a run": in_a_run}.items():
                 plain, ours = map(float, bed.run(*command).stdout.split()[-2:])
-                verdict(f"{build}{count} hosts, {where}: iapssh {ours:.2f} ms / ssh {plain:.2f} ms", ours / plain,
-                        most=1.4)
+                verdict(f"{build}{name}, {where}: iapssh {ours:.2f} ms / ssh {plain:.2f} ms", ours / plain, most=1.35)
 
 
 def connect_far(bed, options):

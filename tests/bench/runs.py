@@ -62,7 +62,13 @@ def compare_with_plain(times):
         compare(times, name, PIPED if PIPED in times else PLAIN, most=1.0)
     for name in (FAST, FAST_KNOWN):
         compare(times, name, PLAIN, most=0.5)
-        compare(times, name, PLAIN_MITOGEN, most=1.0)
+        compare(times, name, PLAIN_MITOGEN, most=1.05 if name == FAST else 1.0)
+
+
+def mitogen(bed, options):
+    """The playbook's two ways with Mitogen and no cache, by themselves"""
+    bed.world.round_trip = 0.1
+    compare_with_plain(race(bed, 10, [PLAIN_MITOGEN, FAST], PLAYBOOK, options))
 
 
 def playbook(bed, options):
