@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/utf.hpp>
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
 #include <cctype>
@@ -144,7 +144,16 @@ std::string printable(std::string_view text) {
 }
 
 std::string valid_utf8(const std::string& bytes) {
-    return boost::locale::conv::utf_to_utf<char>(bytes);
+    // The converters of Boost.Locale and Boost.Nowide also lose the byte at which they notice an error.
+    namespace utf = boost::locale::utf;
+    std::string text;
+    for (auto at = bytes.begin(); at != bytes.end();) {
+        const auto start = at;
+        const bool is_valid = utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, bytes.end()));
+        if (!is_valid) at = start + 1;
+        is_valid ? text.append(start, at) : text.append("\xef\xbf\xbd");
+    }
+    return text;
 }
 
 std::optional<std::int64_t> parse_count(std::string_view text) {

@@ -4,7 +4,6 @@
 
 #include "cli/subcommands.hpp"
 #include "iapssh/base/format.hpp"
-#include "iapssh/base/log.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -27,10 +26,14 @@ po::options_description switches_of(const Subcommand& subcommand) {
     return options;
 }
 
-// init writes settings, and runs no gcloud. A flag that is always refused gets its own words later.
+bool writes_settings(const Subcommand& subcommand) {
+    return subcommand.name == "init" || subcommand.name == "env";
+}
+
+// A flag that is always refused gets its own words later.
 bool takes(const Subcommand& subcommand, const std::string& name) {
-    if (subcommand.name == "env" && name == "inventory") return true;
-    if (subcommand.name == "init") return config::is_setting_flag(name) || name == "project";
+    if (subcommand.name == "env" && name == "env") return false;
+    if (writes_settings(subcommand)) return config::is_setting_flag(name) || name == "project";
     const gcloud::FlagRule* rule = gcloud::find_rule(name);
     return reach_of_flag(name) <= subcommand.reach || (rule != nullptr && rule->reach == gcloud::Reach::refused);
 }
@@ -64,9 +67,10 @@ std::string text_of(const po::options_description& options) {
 
 // The ones that people type.
 std::string about_gcloud(const Subcommand* subcommand) {
-    if (subcommand != nullptr && subcommand->name == "init") {
+    if (subcommand != nullptr && writes_settings(*subcommand)) {
         return "--project sets the project of the hosts that have none.\n";
     }
+    if (subcommand != nullptr && !takes(*subcommand, "project")) return "";
     const std::vector<Words> lines = {{"zone", "project", "dest-group", "region", "network"},
                                       {"account", "configuration", "impersonate-service-account"},
                                       {"ssh-key-file", "ssh-key-expire-after"}};
@@ -159,8 +163,8 @@ std::string help_of(openssh::Tool tool) {
         copies ? "-r site/ web-1:/srv/" : "web-1");
 }
 
-void warn_of_idle_flag(std::string_view subcommand, const std::string& flag) {
-    log::warn(sformat("--{} has no effect on {}", flag, subcommand));
+void refuse_idle_flag(std::string_view subcommand, const std::string& flag) {
+    throw Error(sformat("--{} has no effect on {}", flag, subcommand), "Leave it out", Fault::usage);
 }
 
 std::string help_of(const Subcommand& subcommand) {
@@ -210,12 +214,15 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words) 
         } else if (switches.find_nothrow(option.string_key, false) != nullptr) {
             arguments.switches.push_back(option.string_key);
             if (!option.value.empty()) arguments.values[option.string_key] = option.value.back();
-        } else if (option.string_key == "inventory") {
+        } else if (option.string_key == "inventory" && takes(subcommand, "inventory")) {
+            // As from an unset variable. It must not come to mean another inventory, or the whole project.
+            if (split_list(option.value.at(0), ",").empty())
+                throw Error("-i is empty", "Name an inventory", Fault::usage);
             append(inventories, option.value);
         } else if (option.string_key == "verbosity") {
             arguments.flags.push_back({"log-level", replace_all(option.value.at(0), "none", "off")});
         } else if (!takes(subcommand, option.string_key)) {
-            warn_of_idle_flag(subcommand.name, option.string_key);
+            refuse_idle_flag(subcommand.name, option.string_key);
         } else {
             arguments.flags.push_back({option.string_key});
             if (!option.value.empty()) arguments.flags.back().value = option.value.front();

@@ -23,7 +23,7 @@ FlagReach reach_of_flag(const std::string& name);
 
 struct Subcommand {
     struct Switch {
-        const char* name;
+        const char* name;  // any letter follows a comma
         const char* help;
         const char* argument = nullptr;
     };
@@ -48,13 +48,13 @@ std::string subcommand_like(const std::string& word);
 
 // The index of the first word that is neither a long option, nor -i, nor the value of one.
 std::size_t skip_flags(const Words& words);
-// Warns of a flag that the subcommand would do nothing with.
+// Throws on a flag that the subcommand would do nothing with.
 Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words);
 
 std::string general_help();
 std::string help_of(const Subcommand& subcommand);
 std::string help_of(openssh::Tool tool);
-void warn_of_idle_flag(std::string_view subcommand, const std::string& flag);
+[[noreturn]] void refuse_idle_flag(std::string_view subcommand, const std::string& flag);
 
 // For a subcommand whose first operand is its one [USER@]HOST.
 config::Config config_for_one(const Arguments& arguments);

@@ -19,18 +19,27 @@ std::size_t width_of(const std::string& text) {
 }  // namespace
 
 void print(std::string_view text) {
-    if (!os::write_all(1, text)) throw errno_error("write to standard output");
+    if (!os::write_all(1, text, os::WhenFull::wait)) throw errno_error("write to standard output");
 }
 
 void print_error(std::string_view text) {
-    os::write_all(2, text);
+    os::write_all(2, text, os::WhenFull::wait);
+}
+
+bool is_at_terminal() {
+    return (os::is_terminal(0) || os::is_terminal(1) || os::is_terminal(2)) && os::can_prompt();
+}
+
+std::string ask_for_line(const std::string& question) {
+    std::ofstream("/dev/tty", std::ios::in) << question;
+    std::ifstream terminal("/dev/tty");
+    std::string answer;
+    std::getline(terminal, answer);
+    return trim(answer);
 }
 
 bool ask_person(const std::string& question) {
-    std::ofstream("/dev/tty", std::ios::in) << printable(question) << " [y/N] ";
-    std::ifstream terminal("/dev/tty");
-    std::string answer;
-    return std::getline(terminal, answer) && has_word({"y", "yes"}, lower(trim(answer)));
+    return has_word({"y", "yes"}, lower(ask_for_line(printable(question) + " [y/N] ")));
 }
 
 void show_progress(const std::string& text) {

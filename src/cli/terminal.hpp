@@ -7,6 +7,11 @@ namespace iapssh::cli {
 void print(std::string_view text);
 void print_error(std::string_view text);
 
+// Whether a person has started this at a terminal, and can be asked there.
+bool is_at_terminal();
+
+// Asks on the terminal, and gives the line that is typed. Empty without a terminal.
+std::string ask_for_line(const std::string& question);
 // Asks on the terminal, and takes only a yes for one. False without a terminal.
 bool ask_person(const std::string& question);
 

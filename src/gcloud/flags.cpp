@@ -18,9 +18,11 @@ void check(const Flag& flag) {
     const auto refuse = [&](const std::string& why, const std::string& remedy) {
         throw Error((flag.name == "command" ? "--command" : flag.word()) + " " + why, remedy, Fault::usage);
     };
-    if (flag.name == "command") refuse("is gcloud's spelling", "Put the command after the host: iapssh HOST COMMAND");
-    if (flag.name == "recurse") refuse("is gcloud's spelling", "Write -r: iapscp -r SOURCE TARGET");
-    if (flag.name == "compress") refuse("is gcloud's spelling", "Write -C");
+    if (flag.name == "command") refuse("has no place here", "It goes with one host: iapssh HOST --command=COMMAND");
+    if (flag.name == "recurse" || flag.name == "compress") {
+        refuse("has no place here",
+               "It goes with a copy, and takes no value: iapscp --" + flag.name + " SOURCE TARGET");
+    }
     if (!made_of(flag.name, "-_") || (find_rule(flag.name) == nullptr && !flag.value)) {
         refuse("is not an option of iapssh, OpenSSH or gcloud that iapssh knows",
                "See 'iapssh --help'; other gcloud flags can be written as --name=value");

@@ -36,14 +36,25 @@ std::size_t unread_bytes(int pipe) {
     return ::ioctl(pipe, FIONREAD, &count) == 0 ? static_cast<std::size_t>(count) : 0;
 }
 
+std::string read_some(int descriptor) {
+    std::string bytes(std::size_t{64} << 10, '\0');
+    for (;;) {
+        const auto count = ::read(descriptor, bytes.data(), bytes.size());
+        if (count >= 0) return bytes.substr(0, static_cast<std::size_t>(count));
+        if (errno != EINTR && errno != EAGAIN) throw errno_error("read the input");
+        can_be_read(descriptor, -1);
+    }
+}
+
 std::string read_all(int descriptor) {
     std::string bytes;
-    std::array<char, 8192> block{};
-    while (const auto count = ::read(descriptor, block.data(), block.size())) {
-        if (count < 0 && errno != EINTR) throw errno_error("read the input");
-        if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
-    }
+    for (std::string more = read_some(descriptor); !more.empty(); more = read_some(descriptor)) bytes += more;
     return bytes;
+}
+
+bool can_be_read(int descriptor, int milliseconds) {
+    pollfd watched{descriptor, POLLIN, 0};
+    return ::poll(&watched, 1, milliseconds) > 0;
 }
 
 std::string drain(int pipe) {
@@ -58,10 +69,11 @@ bool has_hung_up(int descriptor) {
     return ::poll(&watched, 1, 0) > 0 && (watched.revents & (POLLHUP | POLLERR)) != 0;
 }
 
-bool write_all(int descriptor, std::string_view bytes) {
+bool write_all(int descriptor, std::string_view bytes, WhenFull when_full) {
     while (!bytes.empty()) {
         const auto written = ::write(descriptor, bytes.data(), bytes.size());
-        if (written < 0 && errno != EINTR) return false;
+        if (written < 0 && errno != EINTR && (errno != EAGAIN || when_full == WhenFull::fail)) return false;
+        if (pollfd room{descriptor, POLLOUT, 0}; written < 0) ::poll(&room, 1, -1);
         if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
     }
     return true;

@@ -1,6 +1,6 @@
 #include "iapssh/os/processes.hpp"
 
-#include <sys/wait.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <fcntl.h>
@@ -67,26 +67,16 @@ void write_to_stderr_after(const Process& process, std::string_view text) {
     ::_exit(write_all(file.get(), text) ? 0 : 1);
 }
 
-void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
-    boost::asio::thread_pool threads(std::clamp<std::size_t>(count, 1, 12));
+void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work, std::size_t at_once) {
+    const std::size_t size = std::clamp<std::size_t>(count, 1, at_once);
+    // A job has pipes, sockets and locks, and macOS starts a process with room for 256 in all.
+    if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = std::clamp<rlim_t>(64 + 16 * size, limit.rlim_cur, limit.rlim_max);
+        ::setrlimit(RLIMIT_NOFILE, &limit);
+    }
+    boost::asio::thread_pool threads(size);
     for (std::size_t index = 0; index < count; ++index) boost::asio::post(threads, [&work, index] { work(index); });
     threads.join();
-}
-
-void Workers::start(const std::function<int()>& work) {
-    ids_.push_back(fork_into(work));
-}
-
-std::vector<int> Workers::collect() {
-    std::vector<int> statuses;
-    std::erase_if(ids_, [&](int id) {
-        int status = 0;
-        if (::waitpid(id, &status, WNOHANG) == 0) return false;
-        statuses.push_back(WIFEXITED(status) ? WEXITSTATUS(status) : 1);
-        return true;
-    });
-    if (statuses.empty()) Clock().sleep(Milliseconds(20));
-    return statuses;
 }
 
 }  // namespace iapssh::os

@@ -30,7 +30,7 @@ PASSED_ON = [f"--zone={B}", "--project=shop-prod", "--account=a@b.c", "--configu
              "--ssh-key-expiration=2030-01-01",
              "--strict-host-key-checking=yes", "--ssh-flag=-A", "--quiet", "--verbosity=debug", "--user-output-enabled",
              "--no-user-output-enabled", "--log-http", "--tunnel-through-iap", "--unknown=1"]
-REFUSED = ["--no-tunnel-through-iap", "--internal-ip", "--plain", "--command=x", "--container=x", "--flags-file=x"]
+REFUSED = ["--no-tunnel-through-iap", "--internal-ip", "--plain", "--recurse", "--container=x", "--flags-file=x"]
 
 
 @pytest.mark.parametrize("tool", ["ssh", "scp", "sftp"])
@@ -45,7 +45,7 @@ def test_subcommands_and_their_switches(bed, web):
     for name, switches in SWITCHES.items():
         assert all(switch in bed.run("iapssh", name, "--help").stdout for switch in switches)
         for switch in switches:
-            bed.run("iapssh", name, "-i", "hosts", *dict.fromkeys([switch, *operands.get(name, [])]))
+            bed.run("iapssh", name, *dict.fromkeys([switch, *operands.get(name, [])]))
 
 
 def test_settings_as_flag_variable_and_key(bed, web):
@@ -61,15 +61,12 @@ def test_settings_as_flag_variable_and_key(bed, web):
             assert sign.replace("KEY", str(bed.key)) in plan, name
 
 
-def test_every_subcommand_of_0_1_0_takes_every_setting_and_flag(bed, web):
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in (
-        ("tunnel", "native"), ("reuse", "no"), ("persist", "1h"), ("wait", "7"), ("inventory", "hosts"),
-        ("direct", "nas"), ("log_level", "warn"), ("zone", B), ("project", "shop-prod"), ("ssh-key-file", bed.key))]
-    for command in (["init", "--dry-run"], ["doctor"], ["ls"], ["status"], ["close"], ["close", "web-1"],
-                    ["ssh-config"], ["proxy", "--dry-run", "web-1", "22"]):
-        assert "has no effect" in bed.run("iapssh", *command, *flags, "--quiet", "--log-http").stderr
+def test_a_flag_without_effect_is_bad_usage(bed, web):
     bed.where("web-1")
-    assert "--tunnel has no effect" in bed.run("iapssh", "close", "--tunnel=native").stderr and not bed.connections()
+    for arguments in (["close", "--tunnel=native"], ["close", "--reuse=no", "web-1"], ["ls", "--persist=1h"],
+                      ["ls", "--json", "--names"], ["version", "-i", "hosts"], ["init", f"--zone={B}"]):
+        assert " has no effect on " + arguments[0] in bed.run("iapssh", *arguments, status=2).stderr
+    assert bed.connections()
 
 
 @pytest.mark.both
@@ -125,6 +122,18 @@ def test_gclouds_flags(bed, web):
     assert any(word.startswith("--ssh-key-expiration=") for word in plan("--ssh-key-expire-after=1h", "web-1", "true"))
     for flag in REFUSED:
         assert plan(flag, "web-1", "true", status=255) == []
+
+
+def test_the_rest_of_a_gcloud_line_can_be_pasted(bed, web):
+    place = [f"--zone={B}", "--project=shop-prod", "--tunnel-through-iap"]
+    for words in (["--command", "echo  $VM", "web-1"], ["web-1", *place, "--command=echo $VM", "--", "-T", "-q"]):
+        assert bed.run("iapssh", *words).stdout == web.place + "\n"
+    for words in (["--command=a", "web-1", "b"], ["web-1", "--command="], ["--command=a", "--command=b", "web-1"]):
+        assert "Give one command" in bed.run("iapssh", *words, status=255).stderr
+    bed.write("site/a/f", "hello")
+    bed.run("iapscp", "--recurse", "site", "web-1:", *place, "--compress")
+    assert (bed.vm_home(web) / "site/a/f").read_text() == "hello"
+    assert " -C " in bed.run("iapscp", "--dry-run", "--compress", "a", "web-1:").stdout
 
 
 def test_exit_codes(bed, web):

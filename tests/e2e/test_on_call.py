@@ -1,13 +1,10 @@
-"""Finding VMs and running across them, from any folder."""
+"""Finding VMs from any folder."""
 import json
-import os
 import re
-import signal
 
 import pytest
 
-from cloud.bed import processes_with, wait_until
-from helpers import B, C, fleet, landed, planned, refusal
+from helpers import B, C, landed, planned, refusal
 
 pytestmark = pytest.mark.only("native")
 
@@ -88,45 +85,6 @@ def test_the_file_of_environments_is_a_persons_to_edit(bed, twins, environments)
         assert environments.read_bytes() == clean.replace(old, new).encode()
     for name in ("a.b", "Stage", "iapssh"):
         bed.run("iapssh", "env", "add", name, cwd=bed.project, status=2)
-
-
-def test_run_on_thirty_hosts_of_which_some_fail(bed):
-    vms = fleet(bed, 30)
-    bed.enrol()
-    vms[3].status, vms[4].ports = "TERMINATED", {}
-    command = ["printf 'a '; sleep 0.1; echo $VM; echo -h >&2; printf last; case $VM in *-7) exit 3; esac"]
-    result = bed.run("iapssh", "run", "--wait=0", "--forks=8", "all", "--", *command, status=1)
-    assert sorted(result.stdout.splitlines()) == sorted(
-        f"{vm.name}: {text}" for vm in vms if vm not in vms[3:5] for text in (f"a {vm.place}", "last"))
-    first, *lines, summary = result.stderr.splitlines()
-    assert first == "iapssh: running on 30 hosts in shop-prod, 8 at a time" and "web-0: -h" in lines
-    assert summary == "iapssh: 3 of 30 hosts failed: web-3 (no connection), web-4 (no connection), web-7 (exit 3)"
-    assert any(re.match("web-3: iapssh: .* the VM is stopped", line) for line in lines)
-    result = bed.run("iapssh", "run", "--json", "web-[37]", "--", r"printf 'é\377'; exit 3", status=1)
-    records = json.loads(result.stdout)
-    assert [(one["host"], one["status"], one["stdout"]) for one in records] == [("web-3", 255, ""), ("web-7", 3, "é")]
-
-
-def test_run_keeps_to_its_bound(bed):
-    fleet(bed, 6)
-    bed.enrol()
-    lines = bed.run("iapssh", "run", "--forks=2", "all", "--", "echo 1; sleep 0.5; echo -1").stdout.splitlines()
-    steps = [int(line.split()[1]) for line in lines]
-    assert max(sum(steps[:at]) for at in range(len(steps))) <= 2 and len(steps) == 12
-    for arguments in (["all"], ["all", "--"], ["--forks=0", "all", "--", "true"]):
-        bed.run("iapssh", "run", *arguments, status=2)
-
-
-@pytest.mark.both
-@pytest.mark.only("gcloud", "native")
-def test_run_streams_and_ctrl_c_ends_the_commands(bed):
-    fleet(bed, 3)
-    bed.enrol()
-    run = bed.start("iapssh", "run", "all", "--", "echo up; sleep 987")
-    assert sorted(run.stdout.readline() for _ in range(3)) == [f"web-{number}: up\n" for number in range(3)]
-    os.killpg(run.pid, signal.SIGINT)
-    bed.finish(run, status=-signal.SIGINT)
-    wait_until(lambda: "sleep 987" not in str(processes_with(f"VM_ROOT={bed.root}/")))
 
 
 @pytest.mark.both

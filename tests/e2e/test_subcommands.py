@@ -49,6 +49,11 @@ def test_status_and_close(bed, web, tunnel):
     assert rows == [["web-1", B, vm.project, "ada", "22", "ada@example.com", tunnel] for vm in (web, stage)]
     assert bed.run("iapssh", "close", "web-1").stdout == f"Closed ada@web-1 (shop-prod/{B})\n"
     assert [connection["project"] for connection in bed.connections()] == ["shop-stage"]
+    bed.where("web-1")
+    bed.run("iapssh", "close", "--project=", status=2)
+    assert bed.run("iapssh", "close", f"--zone={C}").stdout == "No connection to close.\n"
+    bed.run("iapssh", "close", "--project=shop-stage")
+    assert [connection["project"] for connection in bed.connections()] == ["shop-prod"]
     bed.run("iapssh", "close")
     wait_until(lambda: not bed.processes())
 

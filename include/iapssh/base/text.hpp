@@ -46,7 +46,7 @@ std::string after_last(std::string_view text, char separator);
 bool made_of(std::string_view text, std::string_view extra);
 // Control characters as \xNN, so that outside text can neither add lines nor drive a terminal.
 std::string printable(std::string_view text);
-// Without the bytes that are not UTF-8.
+// With U+FFFD in place of each byte that is not UTF-8.
 std::string valid_utf8(const std::string& bytes);
 
 std::optional<std::int64_t> parse_count(std::string_view text);

@@ -20,19 +20,8 @@ bool write_to_stderr_of(int id, std::string_view text);
 // For a stderr that is a file: adds the text once the process has ended, which until then would write over it.
 void write_to_stderr_after(const Process& process, std::string_view text);
 
-// Calls `work` for every index below `count`, on several threads. `work` must not throw.
-void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work);
-
-// Copies of this process that each do one job, and end when it does.
-class Workers {
-public:
-    void start(const std::function<int()>& work);
-    [[nodiscard]] std::size_t running() const { return ids_.size(); }
-    // The exit statuses of those that have ended since the last call. Pauses briefly if there are none.
-    std::vector<int> collect();
-
-private:
-    std::vector<int> ids_;
-};
+// Calls `work` for every index below `count`, in order and on up to `at_once` threads. `work` must not throw.
+// What needs a process of its own starts a Child: on macOS, a fork without an exec cannot even look a name up.
+void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work, std::size_t at_once = 12);
 
 }  // namespace iapssh::os

@@ -98,7 +98,7 @@ int print_names(Context& context, const Arguments& arguments) {
 int run_ls(const Arguments& arguments) {
     const bool only_names = arguments.has("names") || arguments.has("groups");
     for (const char* other : {"json", "sources", "show-labels", "show-groups"}) {
-        if (only_names && arguments.has(other)) warn_of_idle_flag("ls with --names or --groups", other);
+        if (only_names && arguments.has(other)) refuse_idle_flag("ls with --names or --groups", other);
     }
     Context context(arguments.flags);
     if (only_names) return print_names(context, arguments);

@@ -1,4 +1,5 @@
-#include <algorithm>
+// The open subcommand.
+#include <condition_variable>
 
 #include "base/json.hpp"
 #include "cli/ssh/connect.hpp"
@@ -7,6 +8,7 @@
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/os/child.hpp"
 #include "iapssh/os/processes.hpp"
 #include "iapssh/session/leases.hpp"
 
@@ -23,68 +25,109 @@ struct Tally {
     std::size_t failed = 0;
 };
 
-// Does the jobs in processes of their own, until `go_on` says no or memory is short. Each fails by throwing.
-Tally run_jobs(const std::vector<std::function<void()>>& jobs, const std::function<bool(const Tally&)>& go_on) {
-    os::Workers workers;
+// Does the jobs in order, until `go_on` says no or memory is short. Each fails by throwing.
+Tally open_in_parallel(const std::vector<std::function<void()>>& jobs, const std::function<bool(const Tally&)>& go_on) {
     Tally tally;
-    while (go_on(tally)) {
-        const auto opening = static_cast<std::int64_t>(workers.running());
-        if (tally.started < jobs.size() && workers.running() < most_at_once &&
-            session::can_spare(os::memory(), (opening + 1) * bytes_each)) {
-            workers.start([&job = jobs[tally.started++]] {
-                try {
-                    job();
-                    return 0;
-                } catch (const std::exception& error) {
-                    show_progress("");
-                    return report(error);
-                }
-            });
-        } else if (workers.running() == 0) {
-            break;
-        } else {
-            for (const int status : workers.collect()) {
-                ++tally.ended;
-                if (status != 0) ++tally.failed;
-            }
+    std::mutex mutex;
+    std::condition_variable one_has_ended;
+    bool going = go_on(tally);
+    const auto has_room = [&] {
+        return session::can_spare(os::memory(),
+                                  static_cast<std::int64_t>(tally.started - tally.ended + 1) * bytes_each);
+    };
+    const auto do_next = [&](std::size_t /*index*/) {
+        std::unique_lock lock(mutex);
+        while (going && !has_room()) {
+            if (tally.started == tally.ended) return;
+            one_has_ended.wait(lock);
         }
-    }
+        if (!going) return;
+        const auto& job = jobs[tally.started++];
+        lock.unlock();
+        try {
+            job();
+            lock.lock();
+        } catch (const std::exception& error) {
+            lock.lock();
+            ++tally.failed;
+            show_progress("");
+            report(error);
+        }
+        ++tally.ended;
+        going = go_on(tally);
+        one_has_ended.notify_all();
+    };
+    os::for_each_in_parallel(jobs.size(), do_next, most_at_once);
     return tally;
+}
+
+Words vector_in(const std::string& line) {
+    const auto vector = json::parse(line).value_or(nullptr);
+    if (!vector.is_array()) throw Error("a line of the input is not a JSON array", "", Fault::usage);
+    Words words;
+    for (const auto& word : json::items(vector)) words.push_back(json::text(word));
+    return words;
+}
+
+void open_call(const Words& words) {
+    try {
+        open_ahead(parse_call(openssh::Tool::ssh, words));
+    } catch (const Error& error) {
+        log::info(std::string("not opened ahead: ") + error.what());
+        if (error.fault() == Fault::throttled) throw;
+    }
+}
+
+// Each call brings its own settings and log, which a process has only one of.
+void open_call_in_child(const std::string& line) {
+    os::Child child({{os::own_executable(), "open", "--calls"}});
+    child.send(line);
+    child.end_input();
+    os::Child::News news;
+    while (!news.status) {
+        news = child.wait();
+        print_error(news.err);
+    }
+    if (news.status != 0) throw Error("the rest is not opened ahead", "");
 }
 
 // One ssh vector per line, as a JSON array. The plugin sends these, and nobody reads the outcome.
 int open_calls() {
+    const Words lines = split_list(os::read_all(0), "\n");
+    if (lines.size() == 1) {
+        open_call(vector_in(lines.front()));
+        return 0;
+    }
     std::vector<std::function<void()>> jobs;
     std::optional<os::Process> run;
-    for (const auto& line : split_list(os::read_all(0), "\n")) {
-        const auto vector = json::parse(line).value_or(nullptr);
-        if (!vector.is_array()) throw Error("a line of the input is not a JSON array", "", Fault::usage);
-        Words words;
-        for (const auto& word : json::items(vector)) words.push_back(json::text(word));
-        jobs.emplace_back([words] {
-            try {
-                open_ahead(parse_call(openssh::Tool::ssh, words));
-            } catch (const Error& error) {
-                log::info(std::string("not opened ahead: ") + error.what());
-                if (error.fault() == Fault::throttled) throw;
-            }
-        });
-        if (!run && !words.empty() && words[0].starts_with("--run=")) {
-            run = ansible::named_run(static_cast<int>(parse_count(after_last(words[0], '=')).value_or(0))).process;
+    for (const auto& line : lines) {
+        jobs.emplace_back([&line] { open_call_in_child(line); });
+        for (const auto& word : vector_in(line)) {
+            if (run || !word.starts_with("--run=")) continue;
+            run = ansible::named_run(static_cast<int>(parse_count(after_last(word, '=')).value_or(0))).process;
         }
     }
     // What is left of a quota is for the forks.
-    run_jobs(jobs,
-             [&](const Tally& now) { return now.failed == 0 && (!run || os::is_running(run->id, run->started)); });
+    open_in_parallel(
+        jobs, [&](const Tally& now) { return now.failed == 0 && (!run || os::is_running(run->id, run->started)); });
     return 0;
 }
 
-void open_host(Context& context, const resolve::Selected& selected) {
-    if (selected.failure) throw selected.failure->about(selected.target.host.name);
-    const session::ConnectOptions options = context.options_among_many(selected.target);
-    Deadline deadline = context.deadline_for();
-    context.with_router(selected.target, options, deadline,
-                        [&](session::Router& router, const resolve::Target& at) { router.share(at.call, at.vm); });
+// The Context is asked here, since the job runs on another thread.
+std::function<void()> job_to_open(Context& context, const resolve::Selected& selected) try {
+    const resolve::Target& target = selected.target;
+    if (selected.failure) throw Error(*selected.failure);
+    return
+        [&context, &target, &backend = context.services(target).backend, options = context.options_among_many(target)] {
+            Deadline deadline = context.deadline_for();
+            try {
+                session::Router(backend, context.runner, options, deadline).share(target.call, target.vm);
+            } catch (const Error& error) {
+                throw error.about(target.vm.label());
+            }
+        };
+} catch (const Error& error) {
+    return [failure = error.about(selected.target.host.name)] { throw Error(failure); };
 }
 
 }  // namespace
@@ -102,13 +145,10 @@ int run_open(const Arguments& arguments) {
     const auto selected = context.select(arguments.operands, resolve::PlainWord::one_host);
     context.confirm_users(selected);
     for (const auto& one : selected) {
-        if (!one.target.direct) jobs.emplace_back([&] { open_host(context, one); });
+        if (!one.target.direct) jobs.push_back(job_to_open(context, one));
     }
-    std::optional<std::size_t> shown;
-    const Tally tally = run_jobs(jobs, [&](const Tally& now) {
-        if (std::exchange(shown, now.ended) != now.ended) {
-            show_progress(sformat("Opening: {} of {} done", now.ended, jobs.size()));
-        }
+    const Tally tally = open_in_parallel(jobs, [&](const Tally& now) {
+        show_progress(sformat("Opening: {} of {} done", now.ended, jobs.size()));
         return true;
     });
     show_progress("");

@@ -1,164 +1,132 @@
 // The run subcommand.
-#include <set>
+#include <algorithm>
+#include <cstdlib>
 
-#include "base/json.hpp"
+#include "cli/run/fleet.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
-#include "iapssh/base/quoting.hpp"
-#include "iapssh/cli/dispatch.hpp"
-#include "iapssh/os/jobs.hpp"
+#include "iapssh/os/files.hpp"
 
 namespace iapssh::cli {
 namespace {
 
-constexpr std::int64_t most_forks = 400;  // two descriptors each
-constexpr std::size_t longest_line = std::size_t{1} << 20;
-constexpr std::size_t largest_record = std::size_t{16} << 20;
+constexpr std::size_t usual_forks = 64;
+constexpr std::size_t most_forks = 400;
+constexpr std::size_t most_unconfirmed = 10;
+constexpr std::size_t most_in_batch = 1'000'000;
 
-struct HostRun {
-    resolve::Selected selected;
-    std::string name;
-    std::array<std::string, 2> output{};  // all of it for JSON, and otherwise a line that has not ended
-    bool truncated = false;
-    int status = 0;
+struct RunFlags {
+    std::size_t forks = usual_forks;
+    std::size_t batch = most_in_batch;
+    std::optional<Seconds> timeout{};
 };
 
-// sshd leaves a command without a terminal running when its caller goes. This one is ended by the end of its input.
-std::string ending_with_caller(const Words& command) {
-    const std::string script =
-        "exec 3<&0; (read -r _ <&3; kill 0) >/dev/null 2>&1 & watcher=$!; "
-        "\"${SHELL:-sh}\" -c \"$1\" </dev/null 3<&-; status=$?; kill $watcher; exit $status";
-    return shell_join({"sh", "-c", script, "iapssh", join(command, " ")});
+Error wrong_value(const Arguments& arguments, const std::string& name, const std::string& remedy) {
+    return {sformat("--{} cannot be '{}'", name, arguments.value(name)), remedy, Fault::usage};
 }
 
-int start_on(Context& context, const HostRun& run, const Words& command) try {
-    const auto& [target, failure, word] = run.selected;
-    if (failure) throw Error(*failure);
-    Deadline deadline = context.deadline_for();
-    os::Command ssh;
-    context.with_router(target, context.options_among_many(target), deadline,
-                        [&](session::Router& router, const resolve::Target& at) {
-                            openssh::Call call = at.call;
-                            call.options.push_back({'T'});
-                            call.operands.push_back(ending_with_caller(command));
-                            ssh = router.connect(call, at.vm);
-                        });
-    os::exec(ssh);
-} catch (const std::exception& error) {
-    return report(error);
+std::size_t count_in(const Arguments& arguments, const std::string& name, std::size_t most) {
+    const auto count = static_cast<std::size_t>(parse_count(arguments.value(name)).value_or(0));
+    if (count < 1 || count > most) throw wrong_value(arguments, name, sformat("Use 1 to {}", most));
+    return count;
 }
 
-// Each VM once for each user.
-std::vector<HostRun> runs_for(const std::vector<resolve::Selected>& selected) {
-    std::vector<HostRun> runs;
-    std::set<Words> seen;
-    std::map<std::string, int> uses;
-    for (const auto& one : selected) {
-        const resolve::Target& target = one.target;
-        const bool is_new = seen.insert({target.vm.path(), target.host.claims.value(resolve::Part::user)}).second;
-        if (target.direct || (!one.failure && !is_new)) continue;
-        runs.push_back({one, target.host.name});
-        ++uses[target.host.name];
+RunFlags run_flags_of(const Arguments& arguments) {
+    if (trim(join(arguments.command, "")).empty()) {
+        throw Error("usage: iapssh run PATTERN... -- COMMAND", "See 'iapssh run --help'", Fault::usage);
     }
-    for (auto& run : runs) {
-        const gce::Vm& vm = run.selected.target.vm;
-        if (uses[run.name] > 1 && !run.selected.failure) run.name = join({vm.name, vm.zone, vm.project}, ".");
+    Words forms = {"dry-run", "json", "fold", "output-dir"};
+    std::erase_if(forms, [&](const std::string& name) { return !arguments.has(name); });
+    // A dry run is the same line with one more word.
+    if (forms.size() > 1 && forms[0] == "dry-run" && forms[1] != "json") forms.erase(forms.begin());
+    if (forms.size() > 1) refuse_idle_flag("run with --" + forms[0], forms[1]);
+    if (arguments.has("output-dir") && arguments.value("output-dir").empty()) {
+        throw wrong_value(arguments, "output-dir", "Name a folder");
     }
-    return runs;
+    RunFlags flags;
+    if (arguments.has("batch")) {
+        flags.batch = count_in(arguments, "batch", most_in_batch);
+        flags.forks = most_forks;
+    }
+    if (arguments.has("forks")) flags.forks = count_in(arguments, "forks", most_forks);
+    if (arguments.has("timeout")) {
+        flags.timeout = parse_duration(arguments.value("timeout")).value_or(Seconds(0));
+        if (flags.timeout < Seconds(1) || flags.timeout > std::chrono::days(365)) {
+            throw wrong_value(arguments, "timeout", "Write a time such as 30 or 5m");
+        }
+    }
+    return flags;
 }
 
-std::string count_of_hosts(std::size_t count) {
-    return sformat("{} host{}", count, count == 1 ? "" : "s");
-}
-
-std::string heading(const std::vector<HostRun>& runs, std::size_t direct, std::size_t forks) {
-    std::map<std::string, int> projects;
-    for (const auto& run : runs) ++projects[run.selected.failure ? "no known project" : run.selected.target.vm.project];
+// "3 hosts in shop-prod", and what else is worth knowing first.
+std::string extent_of(const std::vector<HostRun>& runs, const std::vector<resolve::Selected>& selected,
+                      const RunFlags& flags) {
+    const auto projects = projects_of(runs);
     Words parts;
     for (const auto& [project, count] : projects) {
-        parts.push_back(projects.size() == 1 ? project : sformat("{} ({})", project, count));
+        parts.push_back(static_cast<std::size_t>(count) == runs.size() ? project : sformat("{} ({})", project, count));
     }
-    return sformat("iapssh: running on {} in {}{}{}\n", count_of_hosts(runs.size()), join(parts, ", "),
-                   runs.size() > forks ? sformat(", {} at a time", forks) : "",
-                   direct > 0 ? ", and not on " + count_of_hosts(direct) + " outside IAP" : "");
+    const auto direct = std::count_if(selected.begin(), selected.end(), [](auto& one) { return one.target.direct; });
+    return sformat(
+        "{} in {}{}{}{}", count_of_hosts(runs.size()), first_set({join(parts, ", "), "no known project"}),
+        runs.size() > flags.batch ? sformat(", in batches of {}", flags.batch) : "",
+        std::min(runs.size(), flags.batch) > flags.forks ? sformat(", {} at a time", flags.forks) : "",
+        direct > 0 ? ", and not on " + count_of_hosts(static_cast<std::size_t>(direct)) + " outside IAP" : "");
 }
 
-// Whole lines, and with `all` the rest too.
-void print_lines(HostRun& run, int stream, bool all) {
-    std::string& pending = run.output.at(static_cast<std::size_t>(stream - 1));
-    if (!pending.empty() && !pending.ends_with('\n') &&
-        (all || pending.size() - (pending.rfind('\n') + 1) > longest_line)) {
-        pending += '\n';
-    }
-    Words lines = split(pending, '\n');
-    pending = std::move(lines.back());
-    lines.pop_back();
-    std::string text;
-    for (const auto& line : lines) text += printable(run.name) + ": " + line + "\n";
-    stream == 1 ? print(text) : print_error(text);
+void confirm_extent(const std::vector<HostRun>& runs, const std::string& extent) {
+    if ((runs.size() <= most_unconfirmed && projects_of(runs).size() <= 1) || !is_at_terminal()) return;
+    Words labels;
+    for (const auto& run : runs) labels.push_back(run.label);
+    if (ask_person(sformat("{}. Run on {}?", join_some(labels, 20), extent))) return;
+    throw Error("nothing was run", "--dry-run lists the hosts, and --yes skips the question");
 }
 
-boost::json::object record_of(const HostRun& run) {
-    const gce::Vm& vm = run.selected.target.vm;
-    return {{"host", run.selected.target.host.name},
-            {"vm", vm.name},
-            {"zone", vm.zone},
-            {"project", vm.project},
-            {"status", run.status},
-            {"stdout", valid_utf8(run.output[0])},
-            {"stderr", valid_utf8(run.output[1])},
-            {"truncated", run.truncated}};
+std::unique_ptr<Output> output_for(const Arguments& arguments, const std::vector<HostRun>& runs) {
+    if (arguments.has("json")) return output_as_json(runs);
+    if (arguments.has("fold")) return output_folded(runs);
+    return arguments.has("output-dir") ? output_as_files(runs, arguments.value("output-dir")) : output_as_lines(runs);
+}
+
+bool stdin_is_input() {
+    const auto input = os::file_info("/dev/fd/0");
+    return !os::is_terminal(0) && !(input && input->identity == os::file_info("/dev/null").value_or(*input).identity);
 }
 
 }  // namespace
 
 int run_run(const Arguments& arguments) {
-    const auto forks = arguments.has("forks") ? parse_count(arguments.value("forks")).value_or(0) : 64;
-    if (trim(join(arguments.command, "")).empty()) {
-        throw Error("usage: iapssh run PATTERN... -- COMMAND", "See 'iapssh run --help'", Fault::usage);
-    }
-    if (forks < 1 || forks > most_forks) {
-        throw Error("--forks cannot be '" + arguments.value("forks") + "'", sformat("Use 1 to {}", most_forks),
-                    Fault::usage);
-    }
+    const RunFlags flags = run_flags_of(arguments);
     Context context(arguments.flags);
     const auto selected = context.select(arguments.operands, resolve::PlainWord::one_host);
+    for (const auto& one : selected) {
+        if (one.failure && !one.word.empty()) throw Error(*one.failure);
+    }
     std::vector<HostRun> runs = runs_for(selected);
     if (runs.empty()) throw Error("those hosts are all outside IAP", "Reach them with Ansible or plain ssh");
-    const auto direct = std::count_if(selected.begin(), selected.end(), [](auto& one) { return one.target.direct; });
-    print_error(heading(runs, static_cast<std::size_t>(direct), static_cast<std::size_t>(forks)));
+    if (arguments.has("dry-run")) {
+        print(plan_of(runs));
+        return std::any_of(runs.begin(), runs.end(), [](auto& run) { return run.selected.failure.has_value(); }) ? 1
+                                                                                                                 : 0;
+    }
+    const std::string extent = extent_of(runs, selected, flags);
+    if (!arguments.has("yes")) confirm_extent(runs, extent);
+    std::optional<SharedInput> input;
+    if (!arguments.has("no-input") && stdin_is_input()) input.emplace(0);
+    const auto output = output_for(arguments, runs);
+    print_error("iapssh: running on " + extent + "\n");
     context.confirm_users(selected);
 
-    const bool as_json = arguments.has("json");
-    const auto on_output = [&](std::size_t job, int stream, std::string_view bytes) {
-        HostRun& run = runs[job];
-        std::string& kept = run.output.at(static_cast<std::size_t>(stream - 1));
-        run.truncated = run.truncated || kept.size() + bytes.size() > largest_record;
-        kept += bytes.substr(0, largest_record - kept.size());
-        if (!as_json) print_lines(run, stream, false);
-    };
-    const auto on_end = [&](std::size_t job, int status) {
-        runs[job].status = status;
-        for (int stream = 1; stream <= 2 && !as_json; ++stream) print_lines(runs[job], stream, true);
-    };
-    os::run_jobs({runs.size(), static_cast<std::size_t>(forks),
-                  [&](std::size_t job) { return start_on(context, runs[job], arguments.command); }, on_output, on_end});
-
-    Words failures;
-    boost::json::array records;
-    for (const auto& run : runs) {
-        if (as_json) records.push_back(record_of(run));
-        if (run.status != 0) {
-            failures.push_back(
-                sformat("{} ({})", run.name, run.status == 255 ? "no connection" : sformat("exit {}", run.status)));
-        }
+    Fleet fleet(context, runs, {join(arguments.command, " "), input ? &*input : nullptr, flags.timeout}, *output);
+    const auto has_failure = [&] { return std::any_of(runs.begin(), runs.end(), std::mem_fn(&HostRun::has_failed)); };
+    for (std::size_t first = 0; first < runs.size() && !has_failure(); first += flags.batch) {
+        fleet.run(first, std::min(first + flags.batch, runs.size()), flags.forks);
     }
-    if (as_json) print(boost::json::serialize(records) + "\n");
-    if (failures.empty()) return 0;
-    print_error(sformat("iapssh: {} of {} failed: {}\n", failures.size(), count_of_hosts(runs.size()),
-                        printable(join(failures, ", "))));
-    return 1;
+    output->end();
+    print_error(summary_of(runs));
+    if (fleet.is_still_connecting()) std::_Exit(1);
+    return has_failure() ? 1 : 0;
 }
 
 }  // namespace iapssh::cli

@@ -1,6 +1,7 @@
 #include "cli/ssh/parse.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "iapssh/config/config.hpp"
 
@@ -42,22 +43,50 @@ void refuse_transfers(const Words& words, const std::optional<Call>& call) {
     }
 }
 
+bool long_option_takes_value(const std::string& name) {
+    return config::is_setting_flag(name) || config::is_plugin_flag(name) || gcloud::flag_takes_value(name);
+}
+
+// gcloud hands ssh what follows "--".
+void take_command(Call& call, const std::string& command) {
+    if (call.operands.empty()) return;
+    const Call rest = openssh::parse(Tool::ssh, call.operands, long_option_takes_value);
+    if (rest.operands.size() > 1 || !rest.long_options.empty() || trim(command).empty()) {
+        throw Error("--command is empty, or the call has a second command", "Give one command", Fault::usage);
+    }
+    call.options = openssh::operator+(call.options, rest.options);
+    call.operands = {call.operands.front(), command};
+}
+
+// Those flags of gcloud that OpenSSH has its own spelling for.
+Call in_opensshs_words(Call call) {
+    for (auto& flag : std::exchange(call.long_options, {})) {
+        if (flag.name == "command" && call.tool == Tool::ssh) {
+            take_command(call, flag.value.value_or(""));
+        } else if (flag.word() == "--recurse" && call.tool != Tool::ssh) {
+            call.options.push_back({'r'});
+        } else if (flag.word() == "--compress") {
+            call.options.push_back({'C'});
+        } else {
+            call.long_options.push_back(std::move(flag));
+        }
+    }
+    return call;
+}
+
 }  // namespace
 
 Call parse_call(Tool tool, const Words& words) {
-    const auto takes_value = [](const std::string& name) {
-        return config::is_setting_flag(name) || config::is_plugin_flag(name) || gcloud::flag_takes_value(name);
-    };
-    if (tool != Tool::ssh) return openssh::parse(tool, words, takes_value);
+    if (tool != Tool::ssh) return in_opensshs_words(openssh::parse(tool, words, long_option_takes_value));
     std::optional<Call> call;
     try {
-        call = openssh::parse(tool, words, takes_value);
+        call = openssh::parse(tool, words, long_option_takes_value);
     } catch (const Error&) {
         refuse_transfers(words, std::nullopt);
         throw;
     }
     refuse_transfers(words, call);
-    return std::move(*call);
+    return in_opensshs_words(std::move(*call));
 }
 
 bool is_for_openssh(const Call& call) {

@@ -5,7 +5,8 @@
 // What kind of call a vector is.
 namespace iapssh::cli {
 
-// Parses with iapssh's and gcloud's long options. Throws if an scp or sftp vector has come to the ssh name.
+// Parses with iapssh's and gcloud's long options, and gives --command, --recurse and --compress OpenSSH's spelling.
+// Throws if an scp or sftp vector has come to the ssh name.
 openssh::Call parse_call(openssh::Tool tool, const Words& words);
 
 // Whether plain OpenSSH should have it as it is: it connects to nothing, or it is gcloud's own call of a shim.

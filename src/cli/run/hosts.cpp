@@ -1,0 +1,103 @@
+#include "cli/run/hosts.hpp"
+
+#include "cli/terminal.hpp"
+#include "iapssh/base/format.hpp"
+#include "iapssh/openssh/intent.hpp"
+#include "iapssh/os/sockets.hpp"
+
+namespace iapssh::cli {
+namespace {
+
+// Under OS Login the profile's user takes its place.
+std::string asked_user(const resolve::Target& target) {
+    return first_set({openssh::user_of(target.call), os::user_name()});
+}
+
+int asked_port(const resolve::Target& target) {
+    return openssh::port_of(target.call).value_or(22);
+}
+
+void require_same_login(const resolve::Target& first, const resolve::Target& second) {
+    const auto login = [](const auto& target) {
+        return sformat("as {} on port {}", asked_user(target), asked_port(target));
+    };
+    if (login(first) == login(second)) return;
+    throw Error(sformat("{} {} and {} {} are one VM, {}", first.host.name, login(first), second.host.name,
+                        login(second), first.vm.label()),
+                "Choose one of them: each VM runs the command once");
+}
+
+std::string words_for_ending(const HostRun& run) {
+    switch (run.ending) {
+        case Ending::unreached:
+            return "never connected";
+        case Ending::lost:
+            return "link lost, may have run";
+        case Ending::timed_out:
+            return "timed out";
+        default:
+            return sformat("exit {}", run.status);
+    }
+}
+
+}  // namespace
+
+std::vector<HostRun> runs_for(const std::vector<resolve::Selected>& selected) {
+    std::vector<HostRun> runs;
+    std::map<std::string, const resolve::Target*> seen;
+    std::map<std::string, int> uses;
+    for (const auto& one : selected) {
+        const resolve::Target& target = one.target;
+        if (target.direct) continue;
+        if (!one.failure) {
+            const auto [first, is_new] = seen.emplace(target.vm.path(), &target);
+            require_same_login(*first->second, target);
+            if (!is_new) continue;
+        }
+        const bool is_address = !one.failure && !os::canonical_address(target.host.name).empty();
+        runs.push_back({one, is_address ? target.vm.name : target.host.name});
+        ++uses[runs.back().label];
+    }
+    for (auto& run : runs) {
+        const gce::Vm& vm = run.selected.target.vm;
+        if (uses[run.label] > 1 && !run.selected.failure) run.label = join({vm.name, vm.zone, vm.project}, ".");
+    }
+    return runs;
+}
+
+std::string count_of_hosts(std::size_t count) {
+    return sformat("{} host{}", count, count == 1 ? "" : "s");
+}
+
+std::map<std::string, int> projects_of(const std::vector<HostRun>& runs) {
+    std::map<std::string, int> projects;
+    for (const auto& run : runs) {
+        if (!run.selected.failure) ++projects[run.selected.target.vm.project];
+    }
+    return projects;
+}
+
+std::string plan_of(const std::vector<HostRun>& runs) {
+    std::vector<Words> rows = {{"HOST", "VM", "ZONE", "PROJECT", "USER", "PORT"}};
+    for (const auto& run : runs) {
+        const auto& [target, failure, word] = run.selected;
+        rows.push_back(failure ? Words{target.host.name, "?", "?", "?", "?", failure->cause()}
+                               : Words{target.host.name, target.vm.name, target.vm.zone, target.vm.project,
+                                       asked_user(target), std::to_string(asked_port(target))});
+    }
+    return table(rows);
+}
+
+std::string summary_of(const std::vector<HostRun>& runs) {
+    Words failed;
+    Words left;
+    for (const auto& run : runs) {
+        if (run.has_failed()) failed.push_back(sformat("{} ({})", printable(run.label), words_for_ending(run)));
+        if (run.ending == Ending::skipped) left.push_back(printable(run.label));
+    }
+    if (failed.empty()) return "";
+    return sformat("iapssh: {} of {} failed: {}\n", failed.size(), count_of_hosts(runs.size()), join(failed, ", ")) +
+           (left.empty() ? "" : sformat("iapssh: not run on {}: {}\n", count_of_hosts(left.size()), join(left, ", ")));
+}
+
+}  // namespace iapssh::cli
