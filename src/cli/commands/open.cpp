@@ -19,6 +19,8 @@ constexpr std::size_t most_at_once = 32;
 // What a connection that is opening may yet take, if gcloud carries it.
 constexpr std::int64_t bytes_each = std::int64_t{100} << 20;
 
+constexpr const char* worker_variable = "IAPSSH_INTERNAL_WORKER";
+
 struct Tally {
     std::size_t started = 0;
     std::size_t ended = 0;
@@ -79,12 +81,12 @@ void open_call(const Words& words) {
 }
 
 // Each call brings its own settings and log, which a process has only one of.
-void open_call_in_child(const std::string& line) {
-    os::Child child({{os::own_executable(), "open", "--calls"}});
+void open_call_in_child(const std::string& line, const std::function<bool()>& is_wanted) {
+    os::Child child({{os::own_executable(), "open", "--calls"}, {{worker_variable, "1"}}});
     child.send(line);
     child.end_input();
     os::Child::News news;
-    while (!news.status) {
+    while (!news.status && is_wanted()) {
         news = child.wait();
         print_error(news.err);
     }
@@ -94,22 +96,22 @@ void open_call_in_child(const std::string& line) {
 // One ssh vector per line, as a JSON array. The plugin sends these, and nobody reads the outcome.
 int open_calls() {
     const Words lines = split_list(os::read_all(0), "\n");
-    if (lines.size() == 1) {
+    if (lines.size() == 1 && !os::take_env(worker_variable).empty()) {
         open_call(vector_in(lines.front()));
         return 0;
     }
     std::vector<std::function<void()>> jobs;
     std::optional<os::Process> run;
+    const auto run_goes_on = [&] { return !run || os::is_running(run->id, run->started); };
     for (const auto& line : lines) {
-        jobs.emplace_back([&line] { open_call_in_child(line); });
+        jobs.emplace_back([&] { open_call_in_child(line, run_goes_on); });
         for (const auto& word : vector_in(line)) {
             if (run || !word.starts_with("--run=")) continue;
             run = ansible::named_run(static_cast<int>(parse_count(after_last(word, '=')).value_or(0))).process;
         }
     }
     // What is left of a quota is for the forks.
-    open_in_parallel(
-        jobs, [&](const Tally& now) { return now.failed == 0 && (!run || os::is_running(run->id, run->started)); });
+    open_in_parallel(jobs, [&](const Tally& now) { return now.failed == 0 && run_goes_on(); });
     return 0;
 }
 
