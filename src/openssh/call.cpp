@@ -152,7 +152,7 @@ std::optional<Tool> tool_named(std::string_view name) {
 std::string_view option_table(Tool tool) {
     switch (tool) {
         case Tool::ssh:
-            return "246AaCfGgKkMNnqsTtVvXxYyB:b:c:D:E:e:F:I:i:J:L:l:m:O:o:P:p:Q:R:S:W:w:";
+            return "246AaCfGgKkMNnqsTtVvXxYyZB:b:c:D:E:e:F:I:i:J:L:l:m:O:o:P:p:Q:R:S:W:w:";
         case Tool::scp:
             return "2346ABCOpqRrsTvc:D:F:i:J:l:o:P:S:X:";
         case Tool::sftp:

@@ -35,6 +35,7 @@ std::optional<Keyword> meaning(Tool tool, const Option& option) {
     if (option.letter == (ssh ? 'p' : 'P')) return Keyword{"port", value};
     if (!ssh) return std::nullopt;
     if (option.letter == 'l') return Keyword{"user", value};
+    if (option.letter == 'P') return Keyword{"tag", value};
     if (option.letter == 'a') return Keyword{"forwardagent", "no"};
     if (option.letter == 'X' || option.letter == 'Y') return Keyword{"forwardx11", "yes"};
     return std::nullopt;
@@ -172,7 +173,7 @@ Options transport_options(const Call& call) {
     Options options = session_options(call);
     std::erase_if(options, [&](const Option& option) {
         if (option.letter != 'o') {
-            return !is_one_of(option.letter, call.tool == Tool::ssh ? "AaCcFIiKkmXxY" : "ACcFi");
+            return !is_one_of(option.letter, call.tool == Tool::ssh ? "AaCcFIiKkmPXxY" : "ACcFi");
         }
         const std::string name = parse_keyword(option.value.value_or("")).name;
         return is_among(name, forward_keywords) || is_among(name, session_keywords);

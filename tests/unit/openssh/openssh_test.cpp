@@ -62,6 +62,11 @@ TEST(Intent, NoSpellingOfARouteSurvives) {
     EXPECT_EQ(session_options(call), Options{{'C'}});
 }
 
+TEST(Intent, ATagShapesTheConnection) {
+    EXPECT_EQ(transport_options(parsed(Tool::ssh, {"-ZP", "work", "h"})), (Options{{'P', "work"}}));
+    EXPECT_EQ(transport_options(parsed(Tool::scp, {"-P", "22", "a", "h:"})), Options{});
+}
+
 TEST(ParseProperty, RenderingAndParsingAgainChangesNothing) {
     std::mt19937 random(4);
     for (int round = 0; round < 3000; ++round) {
