@@ -11,5 +11,6 @@ export ANSIBLE_SSH_COMMON_ARGS=--ssh-key-expire-after=1h
 export IAPSSH_WAIT=5m
 
 trap 'iapssh close' EXIT
-iapssh doctor
+# This waits for new VMs and grants, which doctor does not. If it fails, doctor says what each host lacks.
+iapssh open all || iapssh doctor --all
 ansible-playbook ../site.yml

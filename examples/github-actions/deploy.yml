@@ -27,5 +27,5 @@ jobs:
       - name: Run the playbook
         working-directory: examples/static-inventory
         run: |
-          iapssh doctor
+          iapssh doctor --all
           ansible-playbook ../site.yml

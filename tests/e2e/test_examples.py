@@ -1,9 +1,10 @@
 """The folders under examples/, as they are shipped."""
+import re
 import time
 
 import pytest
 
-from cloud.bed import ACCOUNT
+from cloud.bed import ACCOUNT, SOURCE
 from cloud.demo import greeted, stage_example
 
 ALL = ["web-1", "web-2", "db-1"]
@@ -61,3 +62,12 @@ def test_ci_job(bed):
     [expiry] = profile.keys.values()
     assert time.time() < expiry / 1e6 <= time.time() + 3600
     assert bed.connections() == []
+
+
+@pytest.mark.only("native")
+@pytest.mark.parametrize("example", ["ci-job/deploy.sh", "github-actions/deploy.yml"])
+def test_a_ci_examples_check_fails_for_a_host_that_is_denied(bed, example):
+    folder = stage_example(bed, "static-inventory")
+    bed.world.deny("iap.tunnelInstances.accessViaIAP")
+    [line] = re.findall(r"^ *(iapssh .*doctor.*)", (SOURCE / "examples" / example).read_text(), re.M)
+    assert "accessViaIAP" in bed.run("sh", "-c", line, cwd=folder, env={"IAPSSH_WAIT": "0"}, status=1).stdout
