@@ -46,7 +46,7 @@ const std::initializer_list<Valued> valued = {
     {"task-timeout", 0, nullptr},
     {"timeout", 'T', nullptr},
     {"tree", 0, nullptr},
-    {"user", 'u', nullptr},
+    {"user", 'u', &CommandLine::users},
 };
 
 // argparse takes any unambiguous prefix, and an ambiguous one would have ended the run.

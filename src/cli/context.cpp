@@ -2,8 +2,11 @@
 
 #include "cli/terminal.hpp"
 #include "iapssh/ansible/audience.hpp"
+#include "iapssh/ansible/typed_user.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/gce/retry.hpp"
 #include "iapssh/openssh/intent.hpp"
+#include "iapssh/session/new_users.hpp"
 #include "iapssh/session/proxy.hpp"
 #include "iapssh/session/sweep.hpp"
 
@@ -13,6 +16,15 @@ namespace {
 using openssh::LongOptions;
 
 constexpr Seconds default_wait{10};
+// A person thinks between two commands for longer than a play does.
+constexpr Seconds persist_by_hand{600};
+
+// Whether it is the local account, or a file of the project names it. In a container the local account is root.
+bool has_stated_user(const resolve::Target& target, const std::optional<ansible::Run>& run) {
+    const std::string user = openssh::user_of(target.call);
+    if (os::user_name() != "root" && (user.empty() || user == os::user_name())) return true;
+    return !user.empty() && (!target.has_typed_user() || (run && !ansible::may_have_typed(*run, user)));
+}
 
 LongOptions gclouds_among(LongOptions flags) {
     std::erase_if(flags, [](const auto& flag) {
@@ -58,24 +70,30 @@ Deadline Context::deadline_for(const openssh::Call& call) {
 
 session::ConnectOptions Context::options_for(const resolve::Target& target) const {
     const auto& run = inventory.run;
-    const Seconds persist =
-        openssh::time_value(target.call, "ControlPersist").value_or(session::ConnectOptions().persist);
-    session::ConnectOptions options{settings.reuse, settings.persist.value_or(persist),
-                                    run ? std::optional(run->process) : std::nullopt, !run && os::can_prompt(),
-                                    settings.enrol};
-    // A script that was started at a terminal has one too, but seldom as both of these.
-    if (options.can_prompt && target.has_typed_user() && os::is_terminal(0) && os::is_terminal(2)) {
-        options.confirm = ask_person;
-    }
+    const Seconds usual = run || inventory.embedding ? session::ConnectOptions().persist : persist_by_hand;
+    const Seconds persist = openssh::time_value(target.call, "ControlPersist").value_or(usual);
+    session::ConnectOptions options{.reuse = settings.reuse,
+                                    .persist = settings.persist.value_or(persist),
+                                    .run = run ? std::optional(run->process) : std::nullopt,
+                                    .can_prompt = !run && os::can_prompt(),
+                                    .enrol = settings.enrol,
+                                    .may_make_user = settings.enrols_any_user || has_stated_user(target, run)};
+    // Whoever hides the call's stderr is not watching the terminal either.
+    if (options.can_prompt && os::is_terminal(2)) options.confirm = ask_person;
     return options;
 }
 
 void Context::confirm_users(const std::vector<resolve::Selected>& selected) {
     resolve::announce_guesses(selected);
-    for (const auto& [target, failure, word] : selected) {
-        if (failure || target.direct || !settings.enrol) continue;
+    for (const auto& one : selected) {
+        const resolve::Target& target = one.target;
+        if (one.failure || target.direct || login::never_enrols(settings.enrol, target.call, target.vm)) continue;
+        const session::ConnectOptions options = options_for(target);
+        if (options.may_make_user || !options.confirm) continue;
+        session::Backend& backend = services(target).backend;
         Deadline deadline = deadline_for();
-        session::confirm_user(services(target).backend, target.call, target.vm, options_for(target).confirm, deadline);
+        gce::retry(deadline, [&] { session::scope_for_key(backend, target.call, target.vm, options, deadline); },
+                   {[&] { return backend.get(target.vm, deadline); }});
     }
 }
 

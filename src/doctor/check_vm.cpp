@@ -18,6 +18,8 @@ namespace {
 using login::Permission;
 
 constexpr const char* fresh_grant = "If it was granted in the last few minutes, it may just need time";
+constexpr const char* prefer_os_login =
+    ". Google recommends OS Login (enable-oslogin=TRUE), where access ends with the IAM grant and not with the key";
 
 class VmChecks {
 public:
@@ -107,7 +109,7 @@ private:
         // gcloud stops when it may not read them; native mode then trusts the first key it sees.
         if (services_.backend.needs_gcloud()) needs.insert(login::Need::guest_attributes);
         try {
-            const Words held = gce::retried(
+            const login::HeldPermissions held = gce::retried(
                 deadline_, [&] { return login::held_permissions(services_.client, instance_, deadline_); });
             missing = login::missing_permissions(held, instance_, access_ ? &*access_ : nullptr, needs);
         } catch (const Error& error) {
@@ -121,10 +123,12 @@ private:
         const auto list = [&](const std::vector<Permission>& permissions) {
             Words names;
             for (const auto& permission : permissions) {
-                names.push_back(permission.name);
-                append_new(check.fixes, {grant(permission.name)});
+                const bool is_wider =
+                    permission.resource == gce::Resource::project && permission.name.starts_with("iam.");
+                names.push_back(permission.name + (is_wider ? " on the project" : ""));
+                append_new(check.missing, {permission.name});
+                append_new(check.fixes, {grant_command(permission, instance_, requested_.port, principal_)});
             }
-            append(check.missing, names);
             return join(names, ", ");
         };
         Words sentences;
@@ -196,13 +200,17 @@ private:
                                  : access_->blocks_project_keys ? "the VM's metadata"
                                                                 : "metadata";
         if (never_enrols()) return add({"key", Status::ok, "none is enrolled: your own are offered"});
+        if (!access_->misread.empty() && services_.backend.needs_gcloud()) {
+            return add(failed("key", login::misread_switch(access_->misread)));
+        }
+        const std::string advice = access_->os_login || instance_.windows ? "" : prefer_os_login;
         if (access_->enrolled) {
-            return add({"key", Status::ok, sformat("enrolled in {} for user {}", kind, access_->login.user)});
+            return add({"key", Status::ok, sformat("enrolled in {} for user {}{}", kind, access_->login.user, advice)});
         }
         const std::string why = !access_->beyond_native.empty() ? "gcloud handles " + access_->beyond_native
                                 : access_->certificates
                                     ? "OS Login signs a certificate for each connection"
-                                    : "not enrolled in " + kind + " yet; the first connection does that";
+                                    : "not enrolled in " + kind + " yet; the first connection does that" + advice;
         add({"key", Status::warn, why, {"iapssh ssh " + shell_quote(target_.question.word) + " true"}});
         return add({"command", Status::skip, "logging in would enrol a key"});
     }

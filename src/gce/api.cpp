@@ -38,8 +38,9 @@ Instance get_instance(const Client& client, const Vm& vm, Deadline& deadline) {
 }
 
 InstanceList list_instances(const Client& client, const std::string& project, Deadline& deadline) {
-    const net::Pairs query = {{"returnPartialSuccess", "true"},
-                              {"fields", sformat("nextPageToken,unreachables,items/*/instances({})", listed_fields)}};
+    const net::Pairs query = {
+        {"returnPartialSuccess", "true"},
+        {"fields", sformat("nextPageToken,unreachables,items/*/warning/code,items/*/instances({})", listed_fields)}};
     ApiCall call{"compute", "projects/" + project + "/aggregated/instances", query};
     InstanceList found;
     for (int page = 0; page < most_pages; ++page) {
@@ -47,6 +48,9 @@ InstanceList list_instances(const Client& client, const std::string& project, De
         for (const auto& zone : json::members(json::at(list, "items"))) {
             for (const auto& resource : json::items(json::at(zone.value(), "instances"))) {
                 found.instances.push_back(read_instance(resource));
+            }
+            if (json::text(json::at(zone.value(), "warning"), "code") == "UNREACHABLE") {
+                append_new(found.unreachable, {after_last(std::string(zone.key()), '/')});
             }
         }
         for (const auto& scope : json::items(json::at(list, "unreachables"))) {

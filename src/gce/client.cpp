@@ -46,7 +46,9 @@ std::string Client::call(const ApiCall& call, Deadline& deadline) const {
         deadline.restart();
         return std::move(reply.body);
     }
-    throw refusal_in(reply.status, reply.body, credentials_.principal());
+    // A read has no fingerprint that could be stale. Its 412 is an organisation policy's.
+    const bool is_forbidden = reply.status == 412 && call.body.empty() && call.method.empty();
+    throw refusal_in(is_forbidden ? 403 : reply.status, reply.body, credentials_.principal());
 }
 
 std::string Client::relay_base() const {

@@ -59,9 +59,17 @@ Enrolment enrol_in_os_login(const Client& client, const Vm& vm, const NewKey& ke
     return {written, expires, profile.users};
 }
 
-void remove_from_os_login(const Client& client, const std::string& fingerprint, Deadline& deadline) {
-    const std::string path = own_user_path(client, deadline) + "/sshPublicKeys/" + net::encode_segment(fingerprint);
-    ask(client, {.api = "oslogin", .path = path, .may_be_absent = true, .method = "DELETE"}, deadline);
+void remove_from_os_login(const Client& client, const std::string& project, const Words& fingerprints,
+                          Deadline& deadline) {
+    for (const auto& fingerprint : fingerprints) {
+        const std::string path = own_user_path(client, deadline) + "/sshPublicKeys/" + net::encode_segment(fingerprint);
+        ask(client, {.api = "oslogin", .path = path, .may_be_absent = true, .method = "DELETE"}, deadline);
+    }
+    for (const auto& key : ApiReader(client).login_profile(project, deadline).keys) {
+        if (!has_word(fingerprints, key.fingerprint)) continue;
+        throw Error("OS Login still has the key " + key.fingerprint,
+                    "Try again, or use 'gcloud compute os-login ssh-keys remove'");
+    }
 }
 
 std::string sign_key(const Client& client, const Instance& instance, const NewKey& key, Deadline& deadline) {

@@ -11,6 +11,15 @@ namespace {
 constexpr const char* job_mark = "iapssh-job";
 constexpr std::int64_t longest_job = std::int64_t{24} * 3600;
 
+// When a key with this comment was made, or 0 if it does not say. Nothing unless it is a job's. Metadata still holds
+// the mark of 0.3.0, which has the time as a second word.
+std::optional<std::int64_t> made_for_job(const std::string& comment) {
+    const Words words = split(comment, ' ');
+    if (words.front() == job_mark) return parse_time(words.back()).value_or(0);
+    const std::string start = job_mark + std::string("-");
+    return comment.starts_with(start) ? parse_count(comment.substr(start.size())) : std::nullopt;
+}
+
 KeyLine parse_key_line(const std::string& text) {
     KeyLine line{text};
     const Words parts = split_list(text, " \t");
@@ -25,9 +34,9 @@ KeyLine parse_key_line(const std::string& text) {
         const auto details = json::parse(join({parts.begin() + 3, parts.end()}, " ")).value_or(nullptr);
         line.expires = parse_time(json::text(details, "expireOn"));
         line.is_jobs = json::text(details, "userName") == job_mark;
-    } else if (parts.size() >= 3 && parts[2] == job_mark) {
+    } else if (const auto made = made_for_job(join({parts.begin() + 2, parts.end()}, " "))) {
         line.is_jobs = true;
-        line.made = parse_time(parts.back()).value_or(0);
+        line.made = *made;
     }
     return line;
 }
@@ -43,11 +52,11 @@ std::string line_for(const NewKey& key) {
 }  // namespace
 
 std::string job_comment(std::int64_t now) {
-    return job_mark + (" " + format_utc(now));
+    return job_mark + ("-" + std::to_string(now));
 }
 
 bool is_job_comment(const std::string& comment) {
-    return split(comment, ' ').front() == job_mark;
+    return made_for_job(comment).has_value();
 }
 
 bool KeyLine::is_old(std::int64_t now) const {
@@ -60,9 +69,17 @@ KeyLines parse_key_lines(const std::string& lines) {
     return parsed;
 }
 
-bool has_lasting_key(const KeyLines& lines, const std::string& user, const std::string& except) {
+KeyLines keys_in(const Dictionary& metadata) {
+    return parse_key_lines(value_of(metadata, "ssh-keys") + "\n" + value_of(metadata, "sshKeys"));
+}
+
+bool has_line(const KeyLines& lines, const KeyLine& line) {
+    return std::any_of(lines.begin(), lines.end(), [&](const KeyLine& other) { return other.text == line.text; });
+}
+
+bool has_lasting_key(const KeyLines& lines, const std::string& user) {
     return std::any_of(lines.begin(), lines.end(),
-                       [&](const KeyLine& line) { return line.lasts() && line.user == user && line.blob != except; });
+                       [&](const KeyLine& line) { return line.lasts() && line.user == user; });
 }
 
 std::int64_t metadata_key_expiry(const std::string& lines, const std::string& user, const std::string& blob) {
@@ -90,15 +107,17 @@ std::string with_key(const std::string& lines, NewKey key, std::int64_t now) {
     return text + line_for(key);
 }
 
-KeyLines old_job_keys(const KeyLines& lines, std::int64_t now) {
+KeyLines old_job_keys(const KeyLines& lines, std::int64_t now, const Words& covered) {
     KeyLines staying;
-    std::copy_if(lines.begin(), lines.end(), std::back_inserter(staying),
-                 [&](auto& line) { return !line.is_old(now); });
+    KeyLines old;
+    std::partition_copy(lines.rbegin(), lines.rend(), std::back_inserter(old), std::back_inserter(staying),
+                        [&](const KeyLine& line) { return line.is_old(now); });
+    // The newest first, and of equals the one that was written last.
+    std::stable_sort(old.begin(), old.end(), [](auto& one, auto& other) { return one.made > other.made; });
     KeyLines going;
-    // From the end, so that a user keeps the newest.
-    for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-        if (!line->is_old(now)) continue;
-        (line->lasts() && !has_lasting_key(staying, line->user) ? staying : going).push_back(*line);
+    for (const auto& line : old) {
+        const bool is_needed = line.lasts() && !has_word(covered, line.user) && !has_lasting_key(staying, line.user);
+        (is_needed || has_line(staying, line) ? staying : going).push_back(line);
     }
     return going;
 }

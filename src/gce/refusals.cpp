@@ -106,7 +106,8 @@ std::optional<Error> tunnel_refusal(int close_code, const Vm& vm, int port, cons
 void require_running(const Instance& instance) {
     const std::string& status = instance.status;
     if (status == "RUNNING") return;
-    if (!has_word({"STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED"}, status)) {
+    if (!has_word({"PENDING_STOP", "STOPPING", "DEPROVISIONING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED"},
+                  status)) {
         throw Error("the VM is not running yet (" + status + ")", "Raise 'wait'", Fault::vm_starting);
     }
     throw Error("the VM is stopped (" + status + ")",

@@ -13,6 +13,10 @@ namespace {
 constexpr Milliseconds first_pause{250};
 constexpr Milliseconds longest_pause{3000};
 constexpr Seconds quota_patience{600};
+// From 9.8, sshd charges a source 5 s for each refused login, and bans it once it owes more than 15 s. The call may
+// owe for one login already: that with its own keys, or a remembered one.
+constexpr Milliseconds first_login_pause{2000};
+constexpr Milliseconds login_pause{5000};
 
 struct Rule {
     bool may_pass = false;
@@ -94,9 +98,12 @@ void retry(Deadline& deadline, const std::function<void()>& attempt, Evidence ev
                 if (!first_failed) first_failed = clock.now();
                 const auto waited = std::chrono::duration_cast<Milliseconds>(clock.now() - *first_failed);
                 const Milliseconds left = std::min<Milliseconds>(deadline.wait() - waited, deadline.left());
-                const bool regardless =
-                    count <= rule.tries_beyond_wait ||
-                    (error.fault() == Fault::key_refused && evidence.key_on_its_way && evidence.key_on_its_way());
+                const bool is_refused = error.fault() == Fault::key_refused;
+                if (is_refused) pause = count == 1 ? first_login_pause : login_pause;
+                // Others who wait for their keys may have earned the ban.
+                const bool needs_key = is_refused || error.fault() == Fault::turned_away;
+                const bool regardless = count <= rule.tries_beyond_wait ||
+                                        (needs_key && evidence.key_on_its_way && evidence.key_on_its_way());
                 if (!regardless && left.count() <= 0) throw;
                 if (!regardless) pause = std::min(pause, left);
             }

@@ -145,7 +145,7 @@ Enrolment enrol_in_metadata(const Client& client, const Vm& holder, const NewKey
                             Deadline& deadline) {
     Enrolment result{};
     const auto add_key = [&](const Dictionary& items) -> Dictionary {
-        // A VM ignores "ssh-keys" while it has "sshKeys".
+        // As gcloud does.
         const bool legacy = !holder.name.empty() && !trim(value_of(items, "sshKeys")).empty();
         const std::string name = legacy ? "sshKeys" : "ssh-keys";
         const std::string lines = value_of(items, name);
@@ -172,17 +172,14 @@ Enrolment enrol_in_instance(const Client& client, const Vm& vm, const NewKey& ke
 
 void remove_from_metadata(const Client& client, const Vm& holder, const ChooseLines& choose, Deadline& deadline) {
     const auto remove = [&](const Dictionary& items) {
+        const KeyLines chosen = choose(keys_in(items));
         Dictionary changed;
         for (const char* name : {"ssh-keys", "sshKeys"}) {
             // The other lines stay byte for byte.
             Words lines = split(value_of(items, name), '\n');
-            const KeyLines chosen = choose(parse_key_lines(value_of(items, name)));
-            for (const KeyLine& line : chosen) {
-                const auto found =
-                    std::find_if(lines.begin(), lines.end(), [&](auto& text) { return trim(text) == line.text; });
-                if (found != lines.end()) lines.erase(found);
+            if (std::erase_if(lines, [&](const std::string& text) { return has_line(chosen, {trim(text)}); }) > 0) {
+                changed[name] = trim(join(lines, "")).empty() ? "" : join(lines, "\n");
             }
-            if (!chosen.empty()) changed[name] = trim(join(lines, "")).empty() ? "" : join(lines, "\n");
         }
         return changed;
     };

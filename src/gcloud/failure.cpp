@@ -63,6 +63,10 @@ Error reword(const std::string& text, const Config& config, const gce::Vm& vm, i
             config.credential_source().file.external && config.get("auth/impersonate_service_account").empty();
         return gce::may_not_impersonate(is_federated ? gce::federated_identity : account, config.principal());
     }
+    if (contains(text, "disableGuestAttributesAccess")) {
+        return {"an organisation policy denies access to guest attributes, and gcloud stops at that",
+                "Remove enable-guest-attributes from the metadata, or set tunnel = native", Fault::api_denied};
+    }
     const auto close_code = parse_count(between(text, "Error while connecting [", ":")).value_or(0);
     if (auto refusal = gce::tunnel_refusal(static_cast<int>(close_code), vm, port, config.principal())) return *refusal;
     if (const int status = status_behind(text)) return gce::api_error(status, text, config.principal());

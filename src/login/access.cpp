@@ -1,5 +1,6 @@
 #include "iapssh/login/access.hpp"
 
+#include <algorithm>
 #include <future>
 
 #include "base/record.hpp"
@@ -17,22 +18,13 @@ struct ProfileFacts {
     std::int64_t key_expires = 0;
 };
 
-// A switch on the VM beats the project's.
-bool is_enabled(const gce::Instance& instance, const Words& project_switches, const char* name) {
-    return instance.metadata.contains(name) ? lower(instance.metadata.at(name)) == "true"
-                                            : has_word(project_switches, name);
-}
+struct ListedVm {
+    std::string path;
+    Metadata metadata;
+};
 
-bool has_os_login(const gce::Instance& instance, const Words& project_switches) {
-    return is_enabled(instance, project_switches, "enable-oslogin") && !instance.windows;
-}
-
-bool blocks_project_keys(const gce::Instance& instance) {
-    return !value_of(instance.metadata, "sshKeys").empty() || is_enabled(instance, {}, "block-project-ssh-keys");
-}
-
-std::string keys_in(const Dictionary& metadata) {
-    return value_of(metadata, "ssh-keys") + "\n" + value_of(metadata, "sshKeys");
+Metadata summary_of(const gce::Instance& instance) {
+    return login::summary_of(instance.metadata, instance.windows);
 }
 
 }  // namespace
@@ -41,95 +33,97 @@ std::string os_login_user(const Words& users, const std::string& requested) {
     return has_word(users, requested) ? requested : first_set(users);
 }
 
-std::string AccessReader::cache_name(const char* what, const std::string& project, const std::string& key) const {
-    return what + ("-" + digest({cache_.folder(), config_.identity(), project, key}));
+std::string AccessReader::cache_name(const char* what, const std::string& of) const {
+    return what + ("-" + digest({cache_.folder(), config_.identity(), of}));
 }
 
-// Project metadata may hold secrets, so only this much of it is kept.
-struct AccessReader::ProjectFacts {
-    Words switches_on;
-    std::string key_lines;  // those with our own key
-    Words users;
-    Words lasting_users;  // by another key than ours
-};
+std::string AccessReader::key_cache_name(const char* what, const std::string& of) const {
+    return cache_name(what, of + " " + public_key(config_.key_file()));
+}
 
-AccessReader::ProjectFacts AccessReader::project_facts(const std::string& project, const std::string& key,
-                                                       Deadline& deadline) const {
-    return cached(cache_, cache_name("project", project, key), deadline, [&] {
-        const Dictionary metadata = google_.project_metadata(project, deadline);
-        ProjectFacts facts;
-        for (const auto& [name, value] : metadata) {
-            if (name.starts_with("enable-") && lower(value) == "true") facts.switches_on.push_back(name);
-        }
-        for (const auto& line : gce::parse_key_lines(keys_in(metadata))) {
-            if (!key.empty() && line.blob == key) facts.key_lines += line.text + "\n";
-            append_new(facts.users, {line.user});
-            if (line.lasts() && line.blob != key) append_new(facts.lasting_users, {line.user});
-        }
-        return facts;
-    });
+Metadata AccessReader::project(const std::string& project, Deadline& deadline) const {
+    return cached(cache_, cache_name("project", project), deadline,
+                  [&] { return summary_of(google_.project_metadata(project, deadline)); });
+}
+
+std::optional<Metadata> AccessReader::cached_vm(const gce::Vm& vm) const {
+    if (auto own = record::decode<Metadata>(cache_.get(cache_name("vm", vm.path())))) return own;
+    const auto list =
+        record::decode<std::vector<ListedVm>>(cache_.with_lifetime(list_lifetime).get(cache_name("vms", vm.project)));
+    if (!list) return std::nullopt;
+    const auto found = std::find_if(list->begin(), list->end(), [&](auto& one) { return one.path == vm.path(); });
+    return found == list->end() ? std::nullopt : std::optional(found->metadata);
+}
+
+void AccessReader::note_list(const std::string& project, const std::vector<gce::Instance>& instances) const {
+    std::vector<ListedVm> list;
+    list.reserve(instances.size());
+    for (const auto& instance : instances) list.push_back({instance.vm.path(), summary_of(instance)});
+    cache_.try_put(cache_name("vms", project), record::encode(list));
+}
+
+std::int64_t AccessReader::written_expiry(const std::string& place) const {
+    return record::decode<std::int64_t>(cache_.get(key_cache_name("expiry", place))).value_or(0);
+}
+
+void AccessReader::note_written_expiry(const std::string& place, std::int64_t expires) const {
+    cache_.try_put(key_cache_name("expiry", place), record::encode(expires));
 }
 
 gce::Instance AccessReader::get_instance(const gce::Vm& vm, Deadline& deadline) const {
-    const std::string key = public_key(config_.key_file());
-    if (cache_.has(cache_name("project", vm.project, key))) return google_.describe(vm, deadline);
-    auto project =
-        std::async(std::launch::async, [&, own = deadline]() mutable { project_facts(vm.project, key, own); });
+    std::future<void> meanwhile;
+    if (!cache_.has(cache_name("project", vm.project))) {
+        meanwhile = std::async(std::launch::async, [&, own = deadline]() mutable { project(vm.project, own); });
+    }
     gce::Instance instance = google_.describe(vm, deadline);
-    project.get();
+    if (meanwhile.valid()) meanwhile.get();
+    cache_.try_put(cache_name("vm", vm.path()), record::encode(summary_of(instance)));
     return instance;
 }
 
 Access AccessReader::read(const gce::Instance& instance, Login requested, Deadline& deadline) const {
     if (!made_of(instance.id, "")) throw Error("Compute Engine gave no id for the VM", "", Fault::unsupported);
-    const std::string& project = instance.vm.project;
+    const std::string& in = instance.vm.project;
     const std::string key = public_key(config_.key_file());
-    const ProjectFacts shared = project_facts(project, key, deadline);
-    const auto enabled = [&](const char* name) { return is_enabled(instance, shared.switches_on, name); };
+    const auto [rules, on_vm, in_project] =
+        standing_of(summary_of(instance), project(in, deadline), requested.user, key);
     Access access{.login = std::move(requested),
-                  .os_login = has_os_login(instance, shared.switches_on),
-                  .guest_attributes = enabled("enable-guest-attributes")};
+                  .os_login = rules.os_login,
+                  .certificates = rules.certificates || (rules.os_login && config_.is_federated()),
+                  .blocks_project_keys = rules.blocks_project_keys,
+                  .guest_attributes = rules.guest_attributes,
+                  .beyond_native = rules.security_keys ? "OS Login security keys" : "",
+                  .misread = rules.misread};
     Login& login = access.login;
     login.host_key_alias = "compute." + instance.id;
 
     if (access.os_login) {
-        if (enabled("enable-oslogin-sk")) access.beyond_native = "OS Login security keys";
-        access.certificates = enabled("enable-oslogin-certificates") || config_.is_federated();
-        const ProfileFacts profile = cached(cache_, cache_name("profile", project, key), deadline, [&] {
-            const gce::LoginProfile whole = google_.login_profile(project, deadline);
+        const ProfileFacts profile = cached(cache_, key_cache_name("profile", in), deadline, [&] {
+            const gce::LoginProfile whole = google_.login_profile(in, deadline);
             return ProfileFacts{whole.users, gce::key_in(whole, key).expires};
         });
         login.user = os_login_user(profile.users, login.user);
         const bool by_key = !access.certificates && access.beyond_native.empty() && !login.user.empty();
         login.holds_until = by_key ? profile.key_expires : 0;
     } else {
-        access.blocks_project_keys = blocks_project_keys(instance);
-        const std::string lines =
-            keys_in(instance.metadata) + "\n" + (access.blocks_project_keys ? "" : shared.key_lines);
-        login.holds_until = gce::metadata_key_expiry(lines, login.user, key);
+        login.holds_until = std::max(on_vm.own_expires, in_project.own_expires);
     }
     access.enrolled = login.holds_until > deadline.clock().unix_seconds();
     return access;
 }
 
-Standing AccessReader::standing(const gce::Vm& vm, const std::string& user, Deadline& deadline) const {
-    const std::string key = public_key(config_.key_file());
-    return cached(cache_, cache_name("standing", vm.path() + " " + user, key), deadline, [&] {
-        const gce::Instance instance = get_instance(vm, deadline);
-        const ProjectFacts shared = project_facts(vm.project, key, deadline);
-        const gce::KeyLines own = gce::parse_key_lines(keys_in(instance.metadata));
-        const bool apart = blocks_project_keys(instance);
-        return Standing{
-            has_os_login(instance, shared.switches_on),
-            has_word(shared.users, user) ||
-                std::any_of(own.begin(), own.end(), [&](auto& line) { return line.user == user; }),
-            apart ? gce::has_lasting_key(own, user, key) : has_word(shared.lasting_users, user),
-            gce::metadata_key_expiry(apart ? keys_in(instance.metadata) : shared.key_lines, user, key) == gce::never};
-    });
-}
-
-Words AccessReader::project_switches(const std::string& project, Deadline& deadline) const {
-    return project_facts(project, public_key(config_.key_file()), deadline).switches_on;
+Standing AccessReader::standing(const gce::Vm& vm, const std::string& user, Deadline& deadline,
+                                const std::function<bool(const Standing&)>& enough) const {
+    const auto with = [&](std::optional<Metadata> own) {
+        if (!own) own = summary_of(get_instance(vm, deadline));
+        return standing_of(*own, project(vm.project, deadline), user, public_key(config_.key_file()));
+    };
+    const auto own = cached_vm(vm);
+    const bool is_fresh = !own && !cache_.has(cache_name("project", vm.project));
+    Standing first = with(own);
+    if (is_fresh || !enough || enough(first)) return first;
+    forget(vm.project, deadline);
+    return with(std::nullopt);
 }
 
 void require_native(const Access& access) {
@@ -146,17 +140,22 @@ void AccessReader::learn_host_keys(const gce::Vm& vm, const Access& access, Dead
             keys = google_.host_keys(vm, deadline);
         }
     } catch (const Error& error) {
-        // Neither OS Login role may read guest attributes.
+        // Neither OS Login role may read guest attributes, and an organisation can forbid them.
         if (error.fault() != Fault::api_denied) throw;
         log::info("cannot read the published host keys: " + error.cause());
     }
     learn_host(login, keys, deadline);
 }
 
+void AccessReader::forget(const gce::Vm& vm, Deadline& deadline) const {
+    cache_.erase(cache_name("vm", vm.path()));
+    cache_.erase(key_cache_name("expiry", vm.path()));
+    forget(vm.project, deadline);
+}
+
 void AccessReader::forget(const std::string& project, Deadline& deadline) const {
-    const std::string key = public_key(config_.key_file());
-    for (const char* what : {"project", "profile"}) {
-        const std::string name = cache_name(what, project, key);
+    for (const auto& name :
+         {cache_name("project", project), key_cache_name("profile", project), key_cache_name("expiry", project)}) {
         const os::Lock lock = os::lock(name, deadline);  // a read that is under way must not outlast this
         cache_.erase(name);
     }

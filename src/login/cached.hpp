@@ -6,6 +6,9 @@
 
 namespace iapssh::login {
 
+// Of a list of VMs. A name may pass to a new VM, with another id.
+inline constexpr Seconds list_lifetime{60};
+
 // What `fetch` gives, which one process gets for all that share the cache.
 template <typename Fetch>
 auto cached(const os::Store& cache, const std::string& name, Deadline& deadline, const Fetch& fetch) {

@@ -4,12 +4,20 @@
 
 #include "iapssh/gce/api.hpp"
 #include "iapssh/gce/enrolment.hpp"
+#include "iapssh/login/metadata.hpp"
 
 namespace iapssh::login {
 namespace {
 
-bool has_line(const gce::KeyLines& lines, const gce::KeyLine& line) {
-    return std::any_of(lines.begin(), lines.end(), [&](const gce::KeyLine& other) { return other.text == line.text; });
+using gce::has_line;
+
+bool is_for(const KeyPlace& place, const gce::KeyLine& line, const std::string& user) {
+    return line.user == user || has_word(place.profile_users, user);
+}
+
+gce::KeyLines without(gce::KeyLines lines, const gce::KeyLines& going) {
+    std::erase_if(lines, [&](const gce::KeyLine& line) { return has_line(going, line); });
+    return lines;
 }
 
 }  // namespace
@@ -26,7 +34,10 @@ void read_keys(const gce::Client& client, KeyPlace& place, Deadline& deadline) {
         const Dictionary metadata = place.kind == KeyPlace::Kind::vm
                                         ? reader.describe(place.vm, deadline).metadata
                                         : reader.project_metadata(place.vm.project, deadline);
-        place.lines = gce::parse_key_lines(value_of(metadata, "ssh-keys") + "\n" + value_of(metadata, "sshKeys"));
+        place.lines = gce::keys_in(metadata);
+        Metadata summary = summary_of(metadata);
+        std::erase_if(summary.switches, [](const std::string& one) { return one.starts_with("enable-oslogin"); });
+        place.reads_project = place.kind == KeyPlace::Kind::vm && !rules_of(summary, {}).blocks_project_keys;
         return;
     }
     place.account = client.credentials().account(deadline);
@@ -49,42 +60,65 @@ bool is_ours(const gce::KeyLine& line, const std::string& own_key) {
 gce::KeyLines keys_to_remove(const KeyPlace& place, const std::string& user, const std::string& own_key,
                              std::int64_t now) {
     const bool is_profile = place.kind == KeyPlace::Kind::profile;
-    if (user.empty() && !is_profile) return gce::old_job_keys(place.lines, now);
+    if (user.empty() && !is_profile) return gce::old_job_keys(place.lines, now, place.covered);
     gce::KeyLines going;
     for (const auto& line : place.lines) {
-        const bool is_users = line.user == user || has_word(place.profile_users, user);
-        if (user.empty() ? line.is_old(now) : is_users && is_ours(line, own_key)) going.push_back(line);
+        if (user.empty() ? line.is_old(now) : is_for(place, line, user) && is_ours(line, own_key)) {
+            going.push_back(line);
+        }
     }
     return going;
+}
+
+void cover(KeyPlace& vm, const KeyPlace& project, const gce::KeyLines& going) {
+    vm.covered.clear();
+    if (!vm.reads_project) return;
+    for (const auto& line : without(project.lines, going)) {
+        if (line.lasts()) append_new(vm.covered, {line.user});
+    }
+}
+
+std::size_t count_other_keys(const KeyPlace& place, const std::string& user, const gce::KeyLines& going,
+                             std::int64_t now) {
+    Words blobs;
+    for (const auto& line : without(place.lines, going)) {
+        if (is_for(place, line, user) && line.expires.value_or(0) > now) append_new(blobs, {line.blob});
+    }
+    return blobs.size();
 }
 
 Words users_left_without_key(const KeyPlace& place, const gce::KeyLines& going) {
     Words users;
     if (place.kind == KeyPlace::Kind::profile) return users;
-    gce::KeyLines staying = place.lines;
-    for (const auto& line : going) {
-        const auto found =
-            std::find_if(staying.begin(), staying.end(), [&](auto& other) { return other.text == line.text; });
-        if (found != staying.end()) staying.erase(found);
-    }
+    const gce::KeyLines staying = without(place.lines, going);
     for (const auto& line : going) {
         // The agent has dropped one that has expired already.
         const bool counts = line.expires.value_or(0) > Clock().unix_seconds();
-        if (counts && !gce::has_lasting_key(staying, line.user)) append_new(users, {line.user});
+        if (counts && !gce::has_lasting_key(staying, line.user) && !has_word(place.covered, line.user)) {
+            append_new(users, {line.user});
+        }
     }
     return users;
 }
 
 void remove_keys(const gce::Client& client, const KeyPlace& place, const gce::KeyLines& approved, Deadline& deadline) {
     if (place.kind == KeyPlace::Kind::profile) {
-        for (const auto& line : approved) gce::remove_from_os_login(client, line.text, deadline);
-        return;
+        Words fingerprints;
+        for (const auto& line : approved) fingerprints.push_back(line.text);
+        return gce::remove_from_os_login(client, place.vm.project, fingerprints, deadline);
     }
     const Words explained = users_left_without_key(place, approved);
+    KeyPlace current = place;
+    if (!place.covered.empty()) {
+        KeyPlace project{KeyPlace::Kind::project, {place.vm.project}};
+        read_keys(client, project, deadline);
+        read_keys(client, current, deadline);
+        cover(current, project, {});
+    }
     const auto choose = [&](const gce::KeyLines& lines) {
-        gce::KeyLines going = lines;
-        std::erase_if(going, [&](const gce::KeyLine& line) { return !has_line(approved, line); });
-        for (const auto& user : users_left_without_key({place.kind, place.vm, "", lines}, going)) {
+        current.lines = lines;
+        gce::KeyLines going = without(lines, without(lines, approved));
+        for (const auto& user : users_left_without_key(current, going)) {
             if (has_word(explained, user)) continue;
             throw Error(
                 "the keys of " + user + " in " + place.label() + " have changed, and this would now remove the last",

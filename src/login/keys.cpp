@@ -10,8 +10,12 @@
 namespace iapssh::login {
 namespace {
 
-bool is_in_a_job() {
-    return parse_bool(os::env("CI")).value_or(!os::env("CI").empty()) || !os::env("AWX_PRIVATE_DATA_DIR").empty();
+// Ansible's workers may have left the run's terminal, and sshpass gives them another.
+bool has_terminal(const os::Process& run, os::Runner& runner) {
+    const auto ps = os::find_program("ps");
+    if (!ps) return false;
+    // For none, ps prints "?", "??" or "-".
+    return made_of(trim(runner.run({{*ps, "-o", "tty=", "-p", std::to_string(run.id)}}, {}).out), "/");
 }
 
 std::string newness_name(const std::string& path) {
@@ -32,7 +36,16 @@ std::string keygen(os::Runner& runner, const Words& arguments, bool may_prompt, 
 
 }  // namespace
 
-void ensure_key_pair(const std::string& path, bool ask_passphrase, os::Runner& runner, Deadline& deadline) {
+bool is_in_a_job(const std::optional<os::Process>& run, os::Runner& runner) {
+    // These give a job a terminal that nobody is at.
+    if (parse_bool(os::env("CI")).value_or(!os::env("CI").empty()) || !os::env("AWX_PRIVATE_DATA_DIR").empty()) {
+        return true;
+    }
+    return !(run ? has_terminal(*run, runner) : os::can_prompt());
+}
+
+void ensure_key_pair(const std::string& path, bool ask_passphrase, const std::optional<os::Process>& run,
+                     os::Runner& runner, Deadline& deadline) {
     const std::string public_path = os::real_path(path) + ".pub";
     if (os::exists(path) && os::exists(public_path)) return;
     const os::Lock lock = lock_file(path, deadline);
@@ -52,8 +65,9 @@ void ensure_key_pair(const std::string& path, bool ask_passphrase, os::Runner& r
     os::remove_path(draft);
     Words arguments = {"-q", "-f", draft};
     // Each job adds one, and an OS Login profile has room for three times as many of these as of RSA keys.
-    append(arguments, is_in_a_job() ? Words{"-t", "ecdsa", "-C", gce::job_comment(deadline.clock().unix_seconds())}
-                                    : Words{"-t", "rsa"});
+    append(arguments, is_in_a_job(run, runner)
+                          ? Words{"-t", "ecdsa", "-C", gce::job_comment(deadline.clock().unix_seconds())}
+                          : Words{"-t", "rsa"});
     if (!ask_passphrase) append(arguments, {"-N", ""});
     keygen(runner, arguments, ask_passphrase, "Check that " + os::parent_folder(path) + " is writable");
     os::rename_path(draft, os::real_path(path));

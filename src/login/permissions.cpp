@@ -7,18 +7,19 @@ namespace iapssh::login {
 using gce::Resource;
 
 // A grant on the project covers everything. What is not granted there may be on the VM, its tunnel or its account.
-Words held_permissions(const gce::Client& client, const gce::Instance& vm, Deadline& deadline) {
-    Words held;
+HeldPermissions held_permissions(const gce::Client& client, const gce::Instance& vm, Deadline& deadline) {
+    HeldPermissions held;
     for (const Resource resource :
          {Resource::project, Resource::instance, Resource::tunnel, Resource::service_account}) {
         Words asked;
         for (const auto& permission : permissions()) {
             const bool here = resource == Resource::project || permission.resource == resource;
-            if (here && !has_word(held, permission.name)) asked.push_back(permission.name);
+            if (here && !has_word(held.for_vm, permission.name)) asked.push_back(permission.name);
         }
         if (asked.empty() || (resource == Resource::service_account && vm.service_account.empty())) continue;
         try {
-            append(held, gce::held_permissions(client, resource, vm, asked, deadline));
+            append(held.for_vm, gce::held_permissions(client, resource, vm, asked, deadline));
+            if (resource == Resource::project) held.on_project = held.for_vm;
         } catch (const Error& error) {
             const bool is_closed = error.fault() == Fault::api_denied || error.fault() == Fault::api_disabled;
             if (resource == Resource::project || !is_closed) throw;
@@ -53,12 +54,17 @@ std::string name_of(Need need) {
     return names.at(static_cast<std::size_t>(need));
 }
 
-MissingPermissions missing_permissions(const Words& held, const gce::Instance& vm, const Access* access,
+MissingPermissions missing_permissions(const HeldPermissions& held, const gce::Instance& vm, const Access* access,
                                        const std::set<Need>& needs) {
+    // A project's keys reach all of its VMs, so whoever writes them must be able to act as any of its accounts.
+    std::vector<Permission> lacking = permissions();
+    lacking.push_back(
+        {"iam.serviceAccounts.actAs", Need::project_keys, Resource::project, "roles/iam.serviceAccountUser"});
+    std::erase_if(lacking, [&](const Permission& permission) {
+        return has_word(permission.resource == Resource::project ? held.on_project : held.for_vm, permission.name);
+    });
     const auto has = [&](Need need) {
-        return std::all_of(permissions().begin(), permissions().end(), [&](const Permission& permission) {
-            return permission.need != need || has_word(held, permission.name);
-        });
+        return std::none_of(lacking.begin(), lacking.end(), [&](const Permission& one) { return one.need == need; });
     };
     // gcloud writes a key to the VM when it may not write to the project.
     const bool can_enrol =
@@ -69,8 +75,7 @@ MissingPermissions missing_permissions(const Words& held, const gce::Instance& v
     const bool must_enrol = access != nullptr ? !os_login && !access->enrolled && !can_enrol : no_way_in;
 
     MissingPermissions missing;
-    for (const auto& permission : permissions()) {
-        if (has_word(held, permission.name)) continue;
+    for (const auto& permission : lacking) {
         bool required = false;
         bool useful = false;
         switch (permission.need) {

@@ -11,8 +11,6 @@
 namespace iapssh::login {
 namespace {
 
-// A name may pass to a new VM, with another id.
-constexpr Seconds list_lifetime{60};
 constexpr std::int64_t model_seconds = 300;
 // Opening ahead starts just before the call that will lead.
 constexpr Seconds time_for_a_leader{5};
@@ -60,15 +58,17 @@ Dictionary ProjectLogin::read_ids() {
     const auto fetch = [&] {
         std::vector<Listed> plain;
         try {
-            auto switches = std::async(std::launch::async, [&, own = deadline_]() mutable {
-                return reader_.project_switches(vm_.project, own);
-            });
-            for (const auto& instance : gcloud_.list_in_full(vm_.project, deadline_)) {
+            auto project = std::async(std::launch::async,
+                                      [&, own = deadline_]() mutable { return reader_.project(vm_.project, own); });
+            const auto instances = gcloud_.list_in_full(vm_.project, deadline_);
+            reader_.note_list(vm_.project, instances);
+            for (const auto& instance : instances) {
                 if (is_plain(instance)) plain.push_back({instance.vm.path(), instance.id});
             }
-            // With these, each VM has host keys or a certificate of its own.
-            for (const auto& on : switches.get()) {
-                if (on == "enable-guest-attributes" || on.starts_with("enable-oslogin-")) plain.clear();
+            // With the first three, each VM has host keys or a certificate of its own.
+            const LoginRules rules = rules_of({}, project.get());
+            if (rules.guest_attributes || rules.certificates || rules.security_keys || !rules.misread.empty()) {
+                plain.clear();
             }
         } catch (const Error& error) {
             log::info("asking gcloud about each VM: " + error.cause());

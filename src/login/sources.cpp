@@ -1,43 +1,17 @@
 #include "iapssh/login/sources.hpp"
 
-#include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/gce/enrolment.hpp"
 #include "iapssh/gce/refusals.hpp"
-#include "iapssh/gcloud/commands.hpp"
 #include "iapssh/login/first_contact.hpp"
-#include "iapssh/login/gcloud_shim.hpp"
 #include "iapssh/login/keys.hpp"
 #include "iapssh/os/files.hpp"
+#include "login/announce.hpp"
 
 namespace iapssh::login {
 namespace {
 
 constexpr std::int64_t renew_within = 120;
-constexpr std::int64_t certificate_seconds = 120;  // OS Login signs for minutes
-
-enum class Place { project, instance, profile };
-
-void announce_enrolment(const gcloud::Config& config, const std::string& user, const gce::Vm& vm, Place place,
-                        std::int64_t expires) {
-    const std::string where = place == Place::project    ? "the metadata of the project " + vm.project
-                              : place == Place::instance ? "the metadata of " + vm.label()
-                                                         : "the OS Login profile of " + gce::who(config.principal());
-    log::announce(sformat("enrolled the key {} for user {} in {}{}", config.key_file(), user, where,
-                          expires == gce::never ? "" : ", until " + format_utc(expires)));
-    if (user == "root") {
-        log::announce(
-            "that key is for root, which Google's images do not let log in. Set ansible_user, or in AWX the "
-            "user of a machine credential, and see 'iapssh keys --remove root'");
-    }
-}
-
-void warn_of_last_key(const std::string& user, const std::string& project) {
-    log::announce(
-        sformat("{0} has no lasting key in that metadata of {1}. When this one expires, the guest agent deletes "
-                "the whole authorized_keys of {0} on each VM that reads it",
-                user, project));
-}
 
 // One call's way to a Login through Google's APIs.
 class Enroller {
@@ -52,9 +26,9 @@ public:
           requested_(requested_login(reader.config(), call)),
           instance_(reader.get_instance(vm, deadline)) {}
 
-    Login run() {
+    Login run(Scope scope) {
         gce::require_running(instance_);
-        if (!is_in_place()) access_.certificates ? certify() : enrol();
+        if (!is_in_place()) access_.certificates ? certify() : enrol(scope);
         reader_.learn_host_keys(vm_, access_, deadline_);
         return access_.login;
     }
@@ -104,9 +78,9 @@ private:
         access_.login.holds_until = deadline_.clock().unix_seconds() + certificate_seconds;
     }
 
-    void enrol() {
+    void enrol(Scope scope) {
         // A write to one VM's own metadata conflicts with no other.
-        if (!access_.blocks_project_keys) {
+        if (access_.os_login || (!access_.blocks_project_keys && scope == Scope::project)) {
             const os::Lock turn = contact_.take_turn([&] { return is_in_place(); });
             if (!turn || enrol_for_project()) return;
         }
@@ -154,54 +128,9 @@ private:
 
 }  // namespace
 
-FirstContact::KeyFlags key_flags_for_gcloud(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm,
-                                            bool warns, Deadline& deadline) {
-    const FirstContact contact(reader.config(), call, vm, deadline);
-    auto flags = contact.key_flags();
-    if (flags.expires == gce::never || (!flags.by_default && !warns)) return flags;
-    const std::string user = requested_login(reader.config(), call).user;
-    const Standing standing = reader.standing(vm, user, deadline);
-    if (standing.os_login) return flags;
-    if (flags.by_default) {
-        return standing.has_lasting_key && !standing.has_own_lasting_key ? flags : contact.key_flags(false);
-    }
-    if (!standing.has_lasting_key && !standing.has_own_lasting_key) warn_of_last_key(user, vm.project);
-    return flags;
-}
-
-Login ask_gcloud(const gcloud::Program& gcloud, const AccessReader& reader, const openssh::Call& call,
-                 const gce::Vm& vm, Deadline& deadline) {
-    const gcloud::Config& config = gcloud.config();
-    const FirstContact contact(config, call, vm, deadline);
-    const auto flags = key_flags_for_gcloud(reader, call, vm, !contact.is_settled(), deadline);
-    const os::Lock turn = contact.take_turn([&] { return contact.is_settled(); });
-    const GcloudShim shim;
-    os::RunResult result;
-    try {
-        const os::Command command = shim.apply_to(gcloud::login_command(config, call, vm, flags.words), config);
-        result = gcloud.run(command, deadline, has_handed_over);
-    } catch (const Error& error) {
-        throw error.fault() == Fault::gcloud && contact.is_in_burst() ? error.as(Fault::gcloud_in_burst) : error;
-    }
-    Login login = take_over(result.out, requested_login(config, call));
-    if (flags.renewed_at) login.holds_until = *flags.renewed_at;
-    if (!login.certificate.empty()) login.holds_until = deadline.clock().unix_seconds() + certificate_seconds;
-    learn_host(login, shim.published_host_keys(), deadline);
-
-    // gcloud does not tell when it adds a key to OS Login. It must have, if OS Login chose the user and the key is new.
-    contact.note_answer(login, true);
-    const bool os_login = login.certificate.empty() && login.user != requested_login(config, call).user;
-    if (login.new_key || (os_login && claim_new_key(config.key_file()))) {
-        const Place metadata = contains(result.err, "instance ssh metadata") ? Place::instance : Place::project;
-        announce_enrolment(config, login.user, vm, login.new_key ? metadata : Place::profile,
-                           flags.expires.value_or(gce::never));
-    }
-    return login;
-}
-
 Login ask_google(const AccessReader& reader, const gce::Client& client, const openssh::Call& call, const gce::Vm& vm,
-                 Deadline& deadline) {
-    return Enroller(reader, client, call, vm, deadline).run();
+                 Scope scope, Deadline& deadline) {
+    return Enroller(reader, client, call, vm, deadline).run(scope);
 }
 
 Access read_access(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm, const Reading& reading,

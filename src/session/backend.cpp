@@ -78,13 +78,13 @@ std::optional<login::Access> Backend::read_access(const Call& call, const gce::V
     });
 }
 
-std::optional<Login> Backend::enrol(const Call& call, const gce::Vm& vm, bool ask_gcloud, Deadline& deadline) {
+std::optional<Login> Backend::enrol(const Call& call, const gce::Vm& vm, login::Scope scope, bool ask_gcloud,
+                                    Deadline& deadline) {
     const auto with_gcloud = [&] {
         credentials_.learn_federated_name(deadline);
-        return ask_gcloud ? std::optional(login::ask_gcloud(gcloud_, gcloud_reader_, call, vm, deadline))
-                          : std::nullopt;
+        return login::ask_gcloud(gcloud_, gcloud_reader_, call, vm, scope, ask_gcloud, deadline);
     };
-    return either([&] { return login::ask_google(api_reader_, client_, call, vm, deadline); }, with_gcloud);
+    return either([&] { return login::ask_google(api_reader_, client_, call, vm, scope, deadline); }, with_gcloud);
 }
 
 std::optional<login::ProjectLogin> Backend::project_login(const Call& call, const gce::Vm& vm, Deadline& deadline) {
@@ -92,13 +92,14 @@ std::optional<login::ProjectLogin> Backend::project_login(const Call& call, cons
     return std::optional<login::ProjectLogin>(std::in_place, gcloud_, gcloud_reader_, cache_, call, vm, deadline);
 }
 
-login::Standing Backend::standing(const gce::Vm& vm, const std::string& user, Deadline& deadline) {
-    return either([&] { return api_reader_.standing(vm, user, deadline); },
-                  [&] { return gcloud_reader_.standing(vm, user, deadline); });
+login::Standing Backend::standing(const gce::Vm& vm, const std::string& user, Deadline& deadline,
+                                  const std::function<bool(const login::Standing&)>& enough) {
+    return either([&] { return api_reader_.standing(vm, user, deadline, enough); },
+                  [&] { return gcloud_reader_.standing(vm, user, deadline, enough); });
 }
 
 Words Backend::key_flags(const Call& call, const gce::Vm& vm, bool dry_run, Deadline& deadline) {
-    return login::key_flags_for_gcloud(gcloud_reader_, call, vm, !dry_run, deadline).words;
+    return login::key_flags_for_gcloud(gcloud_reader_, call, vm, !dry_run, deadline);
 }
 
 void Backend::carry(tunnel::Stream& stream, Deadline& deadline) {

@@ -23,6 +23,7 @@ TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "iaps
 PROGRAMS = Path(os.environ.get("BED_PROGRAMS") or SOURCE / "build/release").resolve()
 GCLOUD = os.environ.get("BED_GCLOUD") or shutil.which("gcloud") or str(TOOLS / "gcloud/bin/gcloud")
 NEW_GCLOUD = TOOLS / "gcloud/bin/gcloud"  # certificates need a recent one
+NEW_OPENSSH = TOOLS / "openssh"
 ANSIBLE = {"2.14": Path("/usr/bin"), "2.20": TOOLS / "ansible/bin"}
 
 USER = "ada"

@@ -10,6 +10,7 @@ from .world import COMPUTE
 routes = web.RouteTableDef()
 PROJECT = "/compute/v1/projects/{project}"
 INSTANCE = PROJECT + "/zones/{zone}/instances/{name}"
+ACT_AS = "iam.serviceAccounts.actAs"
 
 
 def metadata_json(metadata):
@@ -98,7 +99,8 @@ async def list_instances(request):
         answer["items"].setdefault("zones/" + vm.zone, {"instances": []})["instances"].append(vm_json(vm))
     for zone in down:
         answer["items"]["zones/" + zone] = {"warning": {"code": "UNREACHABLE", "message": "It cannot be reached."}}
-        answer.setdefault("unreachables", []).append("zones/" + zone)
+        if world.faults.lists_unreachables:
+            answer.setdefault("unreachables", []).append("zones/" + zone)
     if end < len(vms):
         answer["nextPageToken"] = f"page+{end}"
     return web.json_response(answer)
@@ -107,6 +109,9 @@ async def list_instances(request):
 @routes.get(INSTANCE + "/getGuestAttributes")
 async def get_guest_attributes(request):
     admit(request, "instances.getGuestAttributes", "compute.instances.getGuestAttributes", resource_of(request))
+    if request.app["world"].faults.guest_attributes_forbidden:
+        raise ApiError(412, "Constraint constraints/compute.disableGuestAttributesAccess violated for project "
+                            f"{project_of(request)}.", "conditionNotMet")
     draw_on_quota(request.app["world"], "guest_attributes", resource_of(request))
     kind, key = request.app["guests"].of(vm_of(request)).host_key.split()[:2]
     return web.json_response({"queryValue": {"items": [{"namespace": "hostkeys", "key": kind, "value": key}]}})
@@ -143,6 +148,8 @@ async def write_metadata(request, method, metadata, scope, target):
         raise ApiError(412, "Supplied fingerprint does not match current metadata fingerprint.")
     if any(len(item.get("value", "")) > 256 << 10 for item in body.get("items", [])):
         raise ApiError(413, "Value for field 'metadata.items.value' is too large: maximum size 262144 character(s).")
+    if method.startswith("projects.") and (not world.allows(ACT_AS) or ACT_AS in world.granted_on_vm_only):
+        return start_operation(request, scope, target, 400)
     if world.faults.operation_errors:
         return start_operation(request, scope, target, world.faults.operation_errors.pop(0))
     world.counts[method] += 1

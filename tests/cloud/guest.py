@@ -147,6 +147,7 @@ class Guest:
         if self.vm.second_factor:
             login = "UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods publickey,keyboard-interactive"
             users = {**users, **self.ask_for_code()}
+        program, helpers = self.sshd_program()
         self.port = free_port()
         pid_file = self.folder / "sshd.pid"
         pid_file.unlink(missing_ok=True)
@@ -164,15 +165,26 @@ class Guest:
             PrintLastLog no
             PrintMotd no
             Subsystem sftp internal-sftp
+            {helpers}
             {self.vm.sshd_config}
             SetEnv {" ".join(f"{name}={value}" for name, value in session.items())}
             """)
         demote = {"user": UID, "group": GID, "extra_groups": []} if os.getuid() == 0 else {}
         with open(self.folder / "sshd.log", "a") as log:
-            self.sshd = subprocess.Popen(["/usr/sbin/sshd", "-D", "-e", "-f", self.folder / "sshd_config"], env=users,
+            self.sshd = subprocess.Popen([program, "-D", "-e", "-f", self.folder / "sshd_config"], env=users,
                                          cwd="/", stdin=subprocess.DEVNULL, stdout=log, stderr=log, **demote)
         while self.sshd.poll() is None and not pid_file.exists():
             await asyncio.sleep(0.005)
+
+    def sshd_program(self):
+        """Its path, and the lines that find its other programs. They are copied to where the VMs' uid can read."""
+        if not self.vm.openssh:
+            return "/usr/sbin/sshd", ""
+        copy = self.folder / "openssh"
+        if not copy.exists():
+            for part in ("bin", "lib", "libexec"):
+                shutil.copytree(self.vm.openssh / part, copy / part, symlinks=True)
+        return copy / "bin/sshd", f"SshdSessionPath {copy}/libexec/sshd-session\nSshdAuthPath {copy}/libexec/sshd-auth"
 
     def ask_for_code(self):
         """The variables that give sshd a PAM of its own, as OS Login's two-factor check is."""

@@ -74,7 +74,8 @@ async def patch_key(request):
 
 @routes.delete("/v1/users/{user}/sshPublicKeys/{fingerprint}")
 async def delete_key(request):
-    admit(request, "oslogin.delete")
+    if admit(request, "oslogin.delete").faults.keeps_deleted_keys:
+        raise ApiError(404, "Requested entity was not found.")
     profile = profile_of(request)
     profile.keys = {key: expiry for key, expiry in profile.keys.items()
                     if fingerprint(key) != request.match_info["fingerprint"]}

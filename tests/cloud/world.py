@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 COMPUTE = "https://www.googleapis.com/compute/v1/"
 POOL = "iam.googleapis.com/locations/global/workforcePools/staff"
+SWITCH_VALUES = {**dict.fromkeys(["1", "t", "T", "true", "True", "TRUE"], True),
+                 **dict.fromkeys(["0", "f", "F", "false", "False", "FALSE"], False)}
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Vm:
     refuses_keys: bool = False
     sudo_password: str = None
     sshd_config: str = ""  # more lines, read when its sshd starts
+    openssh: object = None  # the folder of another OpenSSH than Debian's
 
     @property
     def path(self):
@@ -63,12 +66,15 @@ class Faults:
     operation_polls: int = 0  # how often a metadata write is seen running
     loses_writes: bool = False  # of metadata
     key_management_off: bool = False
+    keeps_deleted_keys: bool = False  # OS Login answers a delete with 404
+    guest_attributes_forbidden: bool = False  # by an organisation policy
     api_errors: list = field(default_factory=list)  # statuses for the next API calls
     disabled_apis: set = field(default_factory=set)
     narrow_scopes: bool = False  # as a VM's default ones
     hold_reads: bool = False  # instances.get does not answer
     silent: bool = False  # connections are accepted, and nothing is ever answered
     zones_down: set = field(default_factory=set)
+    lists_unreachables: bool = True  # else only its warning shows that a zone is down
     page_size: int = 500
     token_lifetime: int = 3600
     proxy_password: str = None  # user:password
@@ -147,7 +153,11 @@ class World:
         return self.denied.get(permission, 0) < time.time()
 
     def enabled(self, vm, key):
-        return vm.metadata.get(key, self.projects[vm.project].get(key, "")).lower() == "true"
+        """As the guest agent reads a switch: with Go's ParseBool, and passing over what that does not take."""
+        for metadata in (vm.metadata, self.projects[vm.project]):
+            if metadata.get(key) in SWITCH_VALUES:
+                return SWITCH_VALUES[metadata[key]]
+        return False
 
     def note_key(self, where, line):
         self.key_written.setdefault((where, *line.split()[1:2]), time.time())

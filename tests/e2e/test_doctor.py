@@ -32,6 +32,7 @@ def test_a_healthy_host(bed, web):
     assert [line.split()[:2] for line in lines if line.startswith("  ")] == [
         ["ok", name] for name in ["tools", "ansible.cfg", "login", "inventory", *LINKS]]
     assert "OpenSSH_" in lines[1] and "Google Cloud SDK" in lines[1] and "\x1b" not in "".join(lines)
+    assert "Google recommends OS Login" in next(line for line in lines if line.split()[1:2] == ["key"])
 
 
 def test_all_names_each_hosts_broken_link(bed, web):
@@ -100,6 +101,24 @@ def test_a_grant_on_the_vm_that_iap_has_not_seen_yet(bed, web):
     web.refusals = [4033]
     checks = doctor(bed, "web-1")["web-1"]
     assert broken(checks) == ["tunnel"] and "may just need time" in checks["tunnel"]["detail"]
+
+
+@pytest.mark.only("native")
+def test_a_projects_keys_need_act_as_on_the_project(bed, web):
+    web.service_account = "app@shop-prod.iam.gserviceaccount.com"
+    bed.world.projects["shop-prod"].clear()
+    bed.world.granted_on_vm_only.add("iam.serviceAccounts.actAs")
+    bed.world.deny("compute.instances.setMetadata")
+    check = doctor(bed, "web-1")["web-1"]["permissions"]
+    assert "lacks iam.serviceAccounts.actAs on the project" in check["detail"]
+    assert check["fix"] == [f"gcloud projects add-iam-policy-binding shop-prod --member=user:{ACCOUNT} "
+                            "--role=roles/iam.serviceAccountUser"]
+
+
+@pytest.mark.only("gcloud")
+def test_a_switch_that_gcloud_misreads(bed, web):
+    web.metadata["enable-oslogin"] = "1"
+    assert "'enable-oslogin=1'" in doctor(bed, "web-1")["web-1"]["key"]["detail"]
 
 
 def test_login_and_inventory(bed, web):

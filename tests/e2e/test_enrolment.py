@@ -125,7 +125,7 @@ def test_eight_jobs_enrol_at_once(bed, new):
     jobs = []
     for number in range(8):
         (folder := bed.root / f"job{number}").mkdir(0o700)
-        env = {"HOME": folder, "XDG_RUNTIME_DIR": folder, "CI": "1"}
+        env = {"HOME": folder, "XDG_RUNTIME_DIR": folder, "CI": "1", "IAPSSH_ENROL": "yes"}
         jobs.append(bed.start("iapssh", "--persist=1", "--wait=60", f"job{number}@{qualified(new)}", "true", env=env))
     for job in jobs:
         bed.finish(job)

@@ -22,7 +22,7 @@ def project_keys(bed):
 def job(bed, *arguments):
     """On a machine of its own."""
     (folder := bed.root / f"job{len(list(bed.root.glob('job*')))}").mkdir(0o700)
-    return bed.run("iapssh", "--persist=1", *arguments, "true",
+    return bed.run("iapssh", "--persist=1", "--enrol=yes", *arguments, "true",
                    env={"HOME": folder, "XDG_RUNTIME_DIR": folder, "CI": "1"}).stderr
 
 
@@ -53,7 +53,7 @@ def test_a_job_replaces_the_old_keys_of_its_users_jobs(bed):
     bed.world.projects["shop-prod"]["ssh-keys"] = "\n".join([f"deploy:ssh-rsa A {OLD}", *others])
     job(bed, "deploy@web-0")
     *kept, new = project_keys(bed)
-    assert kept == others and re.fullmatch(r"deploy:\S+ \S+ iapssh-job 20\S+Z", new)
+    assert kept == others and re.fullmatch(r"deploy:\S+ \S+ iapssh-job-\d+", new)
 
 
 @pytest.mark.both
@@ -92,7 +92,8 @@ def test_enroll_is_enrol_and_an_unknown_variable_is_named(bed):
 
 def test_a_key_for_root_is_warned_of_in_a_run(bed):
     fleet(bed, 1)
-    assert "that key is for root" in bed.run(*adhoc_argv("-u", "root"), status=None).stderr
+    said = bed.run(*adhoc_argv("-u", "root"), env={"IAPSSH_ENROL": "yes"}, status=None).stderr
+    assert "that key is for root" in said
 
 
 @native

@@ -59,12 +59,11 @@ def test_captured_vectors_agree_with_ssh(bed):
 
 @pytest.fixture
 def recorded(bed, web):
-    bed.script(bed.bin / "gcloud", f'test -f {bed.key} && printf "%s\\n" "$@"')
-    return lambda *argv: bed.run(argv[0], "--reuse=no", *argv[1:]).stdout.splitlines()
+    bed.script(bed.bin / "gcloud", f'test -f {bed.key}.pub && printf "%s\\n" "$@"')
+    return lambda *argv: bed.run(argv[0], "--reuse=no", "--enrol=yes", *argv[1:]).stdout.splitlines()
 
 
 def test_gcloud_ssh_gets_its_flags_and_nothing_of_ansibles(bed, recorded):
-    bed.key.unlink()
     bed.key.with_suffix(".pub").unlink()
     argv = recorded("iapssh", "-C", "-o", "ControlMaster=auto", "-o", 'User="deploy"', "-o", "Port=2222", "-o",
                     "StrictHostKeyChecking=no", "-o", 'ControlPath="/x"', "--account", "a@example.com", "--novel=1",

@@ -57,6 +57,7 @@ def test_git_rsync_users_ports_and_certificates(bed, web, ssh):
     ssh("rsync", "-r", "repo", "web-1.iap:")
     assert (bed.vm_home(web, "deploy") / "repo/.git/HEAD").exists()
     assert (bed.vm_home(db, "ada_example_com") / "repo").exists()
+    bed.enrol("bob")
     assert [ssh("ssh", host, "echo $USER").stdout for host in ("bob@web-1.iap", "web-1.iap")] == ["bob\n", "deploy\n"]
 
 
@@ -70,5 +71,6 @@ def test_a_host_that_is_not_found_goes_nowhere_and_names_stay_text(bed, web, ssh
     for arguments in (["x';touch made;'.iap"], ["-l", "x';touch made;'", "web-1.iap"], ["$(touch made).iap"]):
         ssh("ssh", *arguments, "true", status=255)
     assert not list(bed.root.glob("*/made")) and bed.counts["tunnels"] == 1
-    assert "Host *.prod\n" in bed.run("iapssh", "ssh-config", "--wildcard", "prod").stdout
+    assert "resolve hostname" not in ssh("ssh", "WEB-1.IAP", "true", status=255).stderr
+    assert 'originalhost "*.prod"\n' in bed.run("iapssh", "ssh-config", "--wildcard", "prod").stdout
     bed.run("iapssh", "ssh-config", "--wildcard", "web-*", status=2)

@@ -4,7 +4,7 @@
 
 namespace iapssh::ansible {
 
-// What the command line of ansible-playbook, ansible or ansible-console says about the inventory.
+// What the command line of ansible-playbook, ansible or ansible-console says about the hosts.
 struct CommandLine {
     std::string interpreter{};
     std::string script{};  // empty under "python -m"
@@ -16,6 +16,7 @@ struct CommandLine {
     Words playbook_dirs{};  // of these, the last one counts
     Words ssh_common_args{};
     Words ssh_extra_args{};
+    Words users{};
 };
 
 // Nothing for the argv of any other program.

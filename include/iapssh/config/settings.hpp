@@ -11,7 +11,8 @@ struct Settings {
     session::Tunnel tunnel = session::Tunnel::gcloud;
     bool reuse = true;
     bool ahead = true;
-    bool enrol = true;
+    bool enrol = true;             // unless it is "no"
+    bool enrols_any_user = false;  // it is "yes", and not just unset
     bool guess = true;
     std::string env{};
     std::optional<Seconds> persist{};

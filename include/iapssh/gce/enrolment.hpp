@@ -25,11 +25,12 @@ Enrolment enrol_in_instance(const Client& client, const Vm& vm, const NewKey& ke
 Enrolment enrol_in_os_login(const Client& client, const Vm& vm, const NewKey& key, std::int64_t needed_until,
                             Deadline& deadline);
 
-// Removes the lines that `choose` picks from each fresh read of an item that holds keys. A VM without a name stands
-// for its project.
+// Removes the lines that `choose` picks from each fresh read of the keys. A VM without a name stands for its project.
 using ChooseLines = std::function<KeyLines(const KeyLines& lines)>;
 void remove_from_metadata(const Client& client, const Vm& holder, const ChooseLines& choose, Deadline& deadline);
-void remove_from_os_login(const Client& client, const std::string& fingerprint, Deadline& deadline);
+// Throws unless a read shows that they are gone.
+void remove_from_os_login(const Client& client, const std::string& project, const Words& fingerprints,
+                          Deadline& deadline);
 
 // The entry of the profile that gives this key longest, with `never` for no expiry. Its time is 0 if there is none.
 LoginProfile::Key key_in(const LoginProfile& profile, const std::string& blob);

@@ -13,7 +13,7 @@ namespace iapssh::gce {
 
 inline constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 
-// The comment of a key that was made for a job, then.
+// The comment of a key that was made for a job, then. It is one word: IAP Desktop passes over a line with more.
 std::string job_comment(std::int64_t now);
 bool is_job_comment(const std::string& comment);
 
@@ -49,9 +49,12 @@ struct KeyLine {
 using KeyLines = std::vector<KeyLine>;
 
 KeyLines parse_key_lines(const std::string& lines);
+// Those of "ssh-keys" and of the old item "sshKeys", which the agent merges.
+KeyLines keys_in(const Dictionary& metadata);
 
-// Whether the user has a key that never expires, other than the one with that blob.
-bool has_lasting_key(const KeyLines& lines, const std::string& user, const std::string& except = "");
+bool has_line(const KeyLines& lines, const KeyLine& line);
+// Whether the user has a key that never expires.
+bool has_lasting_key(const KeyLines& lines, const std::string& user);
 
 // Until when the lines give this key to this user; 0 if they do not.
 std::int64_t metadata_key_expiry(const std::string& lines, const std::string& user, const std::string& blob);
@@ -60,7 +63,8 @@ std::int64_t metadata_key_expiry(const std::string& lines, const std::string& us
 // also replaces the old keys of that user's jobs.
 std::string with_key(const std::string& lines, NewKey key, std::int64_t now);
 
-// The old keys of jobs that can go, and leave each user the lasting key that it has.
-KeyLines old_job_keys(const KeyLines& lines, std::int64_t now);
+// The old keys of jobs that can go. A user who has no other lasting key keeps the newest, unless it is `covered` by one
+// elsewhere.
+KeyLines old_job_keys(const KeyLines& lines, std::int64_t now, const Words& covered = {});
 
 }  // namespace iapssh::gce

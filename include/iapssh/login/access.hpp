@@ -2,6 +2,7 @@
 
 #include "iapssh/gce/compute.hpp"
 #include "iapssh/login/login.hpp"
+#include "iapssh/login/metadata.hpp"
 
 // Finding out, by reads alone, what gcloud would work out before it runs ssh.
 namespace iapssh::login {
@@ -16,14 +17,7 @@ struct Access {
     bool blocks_project_keys = false;  // the VM ignores the project's keys
     bool guest_attributes = false;
     std::string beyond_native{};  // a kind of login that only gcloud can do
-};
-
-// What the metadata that a key would go into holds for its user.
-struct Standing {
-    bool os_login = false;         // so it would go into none
-    bool is_known = false;         // the user has a key there, or in the project's
-    bool has_lasting_key = false;  // other than gcloud's
-    bool has_own_lasting_key = false;
+    std::string misread{};        // as in LoginRules
 };
 
 // The project and the OS Login profile are read once per cache.
@@ -37,20 +31,32 @@ public:
     // Reads the project meanwhile, so that `read` seldom has to wait for Google.
     gce::Instance get_instance(const gce::Vm& vm, Deadline& deadline) const;
     Access read(const gce::Instance& instance, Login requested, Deadline& deadline) const;
-    Standing standing(const gce::Vm& vm, const std::string& user, Deadline& deadline) const;
-    // The names of the project's "enable-" switches that are on.
-    Words project_switches(const std::string& project, Deadline& deadline) const;
+
+    // From the cache where that has it. What is not `enough` rests on a read that was made just now.
+    Standing standing(const gce::Vm& vm, const std::string& user, Deadline& deadline,
+                      const std::function<bool(const Standing&)>& enough = {}) const;
+    Metadata project(const std::string& project, Deadline& deadline) const;
+    // Asks nobody.
+    [[nodiscard]] std::optional<Metadata> cached_vm(const gce::Vm& vm) const;
+    // For a list that has each VM's metadata and disks.
+    void note_list(const std::string& project, const std::vector<gce::Instance>& instances) const;
+
+    // The expiry that gcloud was last seen to give the key; 0 if none. `place` is a VM's path, or for OS Login its
+    // project.
+    [[nodiscard]] std::int64_t written_expiry(const std::string& place) const;
+    void note_written_expiry(const std::string& place, std::int64_t expires) const;
+
     // Adds the host keys that the VM has published, if known_hosts has none for it.
     void learn_host_keys(const gce::Vm& vm, const Access& access, Deadline& deadline) const;
     // Forgets what the cache says of the project's keys and the profile.
     void forget(const std::string& project, Deadline& deadline) const;
+    // The same, and of the VM too.
+    void forget(const gce::Vm& vm, Deadline& deadline) const;
 
 private:
-    struct ProjectFacts;
-
-    // `key` is the base64 part of the user's.
-    ProjectFacts project_facts(const std::string& project, const std::string& key, Deadline& deadline) const;
-    [[nodiscard]] std::string cache_name(const char* what, const std::string& project, const std::string& key) const;
+    [[nodiscard]] std::string cache_name(const char* what, const std::string& of) const;
+    // For what depends on the key too.
+    [[nodiscard]] std::string key_cache_name(const char* what, const std::string& of) const;
 
     const gce::Reader& google_;
     const gcloud::Config& config_;

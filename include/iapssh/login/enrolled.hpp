@@ -16,6 +16,8 @@ struct KeyPlace {
     std::string account{};  // for the third
     gce::KeyLines lines{};  // everybody's. In a profile, the text is the key's fingerprint
     Words profile_users{};
+    bool reads_project = false;  // a VM that takes its project's keys too
+    Words covered{};             // the users who are to keep a lasting key there
 
     [[nodiscard]] std::string label() const;
 };
@@ -30,7 +32,14 @@ bool is_ours(const gce::KeyLine& line, const std::string& own_key);
 gce::KeyLines keys_to_remove(const KeyPlace& place, const std::string& user, const std::string& own_key,
                              std::int64_t now);
 
-// The users whom that would leave without a lasting key in this metadata.
+// Fills in what a VM is `covered` for, once `going` has left its project.
+void cover(KeyPlace& vm, const KeyPlace& project, const gce::KeyLines& going);
+
+// How many keys that have not expired would still log in as the user.
+std::size_t count_other_keys(const KeyPlace& place, const std::string& user, const gce::KeyLines& going,
+                             std::int64_t now);
+
+// The users whom that would leave without a lasting key in this metadata, and not covered.
 Words users_left_without_key(const KeyPlace& place, const gce::KeyLines& going);
 
 // Removes those of `approved` that are still to be removed, and stops if that would now cost another user its last.

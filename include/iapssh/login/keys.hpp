@@ -4,13 +4,18 @@
 #include "iapssh/gce/metadata_keys.hpp"
 #include "iapssh/login/login.hpp"
 #include "iapssh/os/subprocess.hpp"
+#include "iapssh/os/system.hpp"
 
 // The user's key pair and known_hosts. They are gcloud's files, and are only ever made or added to.
 namespace iapssh::login {
 
+// Whether no person is at a terminal of this process, or of the Ansible `run` that it belongs to.
+bool is_in_a_job(const std::optional<os::Process>& run, os::Runner& runner);
+
 // Makes the pair that gcloud would make, once however many processes ask. gcloud's own attempt would read the
 // caller's stdin, write to its stdout, and race with the other forks.
-void ensure_key_pair(const std::string& path, bool ask_passphrase, os::Runner& runner, Deadline& deadline);
+void ensure_key_pair(const std::string& path, bool ask_passphrase, const std::optional<os::Process>& run,
+                     os::Runner& runner, Deadline& deadline);
 // Without a user. Its parts are empty if there is none.
 gce::NewKey read_public_key(const std::string& path);
 // Its base64 part.
@@ -19,7 +24,7 @@ inline std::string public_key(const std::string& path) {
 }
 // True once for a key that iapssh has made.
 bool claim_new_key(const std::string& path);
-// Whether iapssh made it in a CI job, whose machine may be gone tomorrow.
+// Whether iapssh made it in a job, whose machine may be gone tomorrow.
 bool is_job_key(const std::string& path);
 
 // The first of its known_hosts files that has a key for the host; empty if none has.

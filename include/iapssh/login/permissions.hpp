@@ -26,12 +26,17 @@ struct MissingPermissions {
     std::vector<Permission> optional;
 };
 
-// Those of the list that the caller has, on the project or on the VM's own resources.
-Words held_permissions(const gce::Client& client, const gce::Instance& vm, Deadline& deadline);
+// Those of the list that the caller has.
+struct HeldPermissions {
+    Words for_vm{};  // on the project, or on the VM's own resources
+    Words on_project{};
+};
+
+HeldPermissions held_permissions(const gce::Client& client, const gce::Instance& vm, Deadline& deadline);
 
 // `access` is null when the VM or its project could not be read. `needs` are those that depend on the set-up:
 // Need::lookup, and Need::guest_attributes if the source of the Login stops when it may not read them.
-MissingPermissions missing_permissions(const Words& held, const gce::Instance& vm, const Access* access,
+MissingPermissions missing_permissions(const HeldPermissions& held, const gce::Instance& vm, const Access* access,
                                        const std::set<Need>& needs);
 
 }  // namespace iapssh::login

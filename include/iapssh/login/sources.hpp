@@ -7,17 +7,23 @@
 // The sources of a Login. Each adds the host keys that the VM has published to known_hosts.
 namespace iapssh::login {
 
-// gcloud gives a key whatever expiry it is told to. So a job's key gets its default only where a read shows that it can
-// remove nothing else. With `warns`, so is an expiry that was asked for looked at.
-FirstContact::KeyFlags key_flags_for_gcloud(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm,
-                                            bool warns, Deadline& deadline);
+// OS Login signs for minutes.
+inline constexpr std::int64_t certificate_seconds = 120;
+
+// How far a key in metadata may reach.
+enum class Scope { project, vm };
 
 // These two see to it that gcloud's key, which must exist, is enrolled.
-Login ask_gcloud(const gcloud::Program& gcloud, const AccessReader& reader, const openssh::Call& call,
-                 const gce::Vm& vm, Deadline& deadline);
+// Nothing if that can be left to a gcloud that is exec'd, unless `needs_login`.
+std::optional<Login> ask_gcloud(const gcloud::Program& gcloud, const AccessReader& reader, const openssh::Call& call,
+                                const gce::Vm& vm, Scope scope, bool needs_login, Deadline& deadline);
 // Throws Fault::unsupported for a login that needs gcloud.
 Login ask_google(const AccessReader& reader, const gce::Client& client, const openssh::Call& call, const gce::Vm& vm,
-                 Deadline& deadline);
+                 Scope scope, Deadline& deadline);
+
+// Those for a gcloud that is exec'd. With `warns`, it says if they give a user's last key an expiry.
+Words key_flags_for_gcloud(const AccessReader& reader, const openssh::Call& call, const gce::Vm& vm, bool warns,
+                           Deadline& deadline);
 
 struct Reading {
     bool own_keys = false;                    // for whatever keys or password the caller has, and not for gcloud's key

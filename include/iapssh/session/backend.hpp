@@ -51,16 +51,18 @@ public:
     std::optional<login::Access> read_access(const openssh::Call& call, const gce::Vm& vm,
                                              const login::Reading& reading, bool by_api, Deadline& deadline);
     // This one enrols gcloud's key where it is missing. Nothing if that is up to gcloud, unless `ask_gcloud`.
-    std::optional<login::Login> enrol(const openssh::Call& call, const gce::Vm& vm, bool ask_gcloud,
+    std::optional<login::Login> enrol(const openssh::Call& call, const gce::Vm& vm, login::Scope scope, bool ask_gcloud,
                                       Deadline& deadline);
     // What can stand in for the second under gcloud; nothing under the native tunnel, which has no use for it.
     std::optional<login::ProjectLogin> project_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
 
-    login::Standing standing(const gce::Vm& vm, const std::string& user, Deadline& deadline);
+    // As in login::AccessReader.
+    login::Standing standing(const gce::Vm& vm, const std::string& user, Deadline& deadline,
+                             const std::function<bool(const login::Standing&)>& enough);
     // Those for a gcloud that is to enrol the key.
     Words key_flags(const openssh::Call& call, const gce::Vm& vm, bool dry_run, Deadline& deadline);
     // Forgets what the next Login would be made from.
-    void forget_access(const gce::Vm& vm, Deadline& deadline) const { api_reader_.forget(vm.project, deadline); }
+    void forget_access(const gce::Vm& vm, Deadline& deadline) const { api_reader_.forget(vm, deadline); }
 
     void carry(tunnel::Stream& stream, Deadline& deadline);
     // What `carry` would run, for a person.

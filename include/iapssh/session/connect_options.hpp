@@ -19,9 +19,10 @@ struct ConnectOptions {
     Seconds persist{60};               // zero is for ever, as in OpenSSH
     std::optional<os::Process> run{};  // of Ansible
     bool can_prompt = false;           // a login that may work with a person's help throws Fault::needs_prompt
-    bool enrol = true;                 // the setting
+    bool enrol = true;                 // the setting, unless it is "no"
+    bool may_make_user = true;         // the user was stated, so a key in metadata may make its account
     bool is_fleet = false;             // other VMs are likely to be met just now
-    Confirm confirm{};                 // set if a person has typed the user, and can be asked
+    Confirm confirm{};                 // set if a person can be asked about a user that was not
     // For a dry run. It receives the commands that would make the connection ready, and none of them is run.
     std::vector<os::Command>* plan = nullptr;
     const gce::Instance* instance = nullptr;  // if the caller has read it already

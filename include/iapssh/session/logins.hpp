@@ -16,11 +16,6 @@ enum class Purpose {
     report,         // to be shown. It is read from Google's APIs under either tunnel, and nothing is enrolled
 };
 
-// A key for a user that the metadata does not know makes a new account with sudo on every VM. Throws unless it is
-// known, or the person means it.
-void confirm_user(Backend& backend, const openssh::Call& call, const gce::Vm& vm, const Confirm& confirm,
-                  Deadline& deadline);
-
 // The one way to a Login, and the only step from the caller's own keys to an enrolment. Nothing if an exec'd gcloud
 // is to find it, or if opening ahead would take an enrolment. All but `login` is set only for a report.
 std::optional<login::Access> get_login(Backend& backend, os::Runner& runner, const openssh::Call& call,

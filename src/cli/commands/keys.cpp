@@ -1,4 +1,4 @@
-#include <set>
+#include <algorithm>
 
 #include "base/json.hpp"
 #include "cli/subcommands.hpp"
@@ -91,10 +91,33 @@ void print_keys(const std::vector<Holder>& holders, bool as_json) {
                          : table(rows));
 }
 
-bool remove_shown(Context& context, const std::vector<Holder>& holders, bool is_approved) {
-    bool any = false;
+// What is to be shown, and with `removes` to go. A project comes before its VMs.
+void choose_keys(std::vector<Holder>& holders, bool removes, const std::string& user, std::int64_t now) {
+    std::map<std::string, const Holder*> projects;
+    for (auto& holder : holders) {
+        KeyPlace& place = holder.place;
+        if (place.kind == KeyPlace::Kind::project) projects[place.vm.project] = &holder;
+        const Holder& project = *projects.at(place.vm.project);
+        login::cover(place, project.place, project.shown);
+        holder.shown = removes ? login::keys_to_remove(place, user, holder.own_key, now) : place.lines;
+        std::erase_if(holder.shown, [&](const gce::KeyLine& line) { return !login::is_ours(line, holder.own_key); });
+    }
+}
+
+// Removing ours is easily taken for shutting the user out.
+void tell_of_other_keys(const std::vector<Holder>& holders, const std::string& user, std::int64_t now) {
     for (const auto& holder : holders) {
-        any = any || !holder.shown.empty();
+        const std::size_t count = login::count_other_keys(holder.place, user, holder.shown, now);
+        if (count == 0) continue;
+        print_error(
+            printable(sformat("{} other {} in as {}, in {}. iapssh removes only yours and those of jobs.", count,
+                              count == 1 ? "key still logs" : "keys still log", user, holder.place.label())) +
+            "\n");
+    }
+}
+
+bool remove_shown(Context& context, const std::vector<Holder>& holders, bool is_approved) {
+    for (const auto& holder : holders) {
         for (const auto& user : login::users_left_without_key(holder.place, holder.shown)) {
             print_error(printable(sformat(
                             "This leaves {0} no lasting key in {1}. Where {0} then has no key in metadata, the guest "
@@ -104,7 +127,6 @@ bool remove_shown(Context& context, const std::vector<Holder>& holders, bool is_
                         "\n");
         }
     }
-    if (!any) return true;
     if (!is_approved && !(os::is_terminal(0) && ask_person("Remove these keys?"))) {
         throw Error("nothing was removed", os::is_terminal(0) ? "" : "Without a terminal, give --yes");
     }
@@ -133,19 +155,32 @@ int run_keys(const Arguments& arguments) {
     if (arguments.has("remove") && (arguments.has("remove-old") || user.empty())) {
         throw Error("give either --remove USER or --remove-old", "See 'iapssh keys --help'", Fault::usage);
     }
-    Context context(arguments.flags);
-    bool failed = false;
-    std::vector<Holder> holders = holders_of(context, arguments.operands, failed);
-    read_all(context, holders);
-    for (auto& holder : holders) {
-        if (holder.failure) report(holder.failure->about(holder.place.label()));
-        failed = failed || holder.failure;
-        holder.shown = removes ? login::keys_to_remove(holder.place, user, holder.own_key, context.clock.unix_seconds())
-                               : holder.place.lines;
-        std::erase_if(holder.shown, [&](const gce::KeyLine& line) { return !login::is_ours(line, holder.own_key); });
+    if (user.starts_with('-')) {
+        throw Error("--remove needs a user, and " + user + " is none", "Write --remove USER " + user, Fault::usage);
     }
+    Context context(arguments.flags);
+    const std::int64_t now = context.clock.unix_seconds();
+    bool lacks_host = false;
+    std::vector<Holder> holders = holders_of(context, arguments.operands, lacks_host);
+    read_all(context, holders);
+    bool failed = lacks_host;
+    for (const auto& holder : holders) {
+        if (!holder.failure) continue;
+        report(holder.failure->about(holder.place.label()));
+        failed = true;
+        lacks_host = lacks_host || holder.failure->fault() == Fault::vm_missing;
+    }
+    if (removes && lacks_host) {
+        throw Error("nothing was removed, because a host was not found", "Correct it or leave it out");
+    }
+    choose_keys(holders, removes, user, now);
     print_keys(holders, arguments.has("json"));
-    if (removes && !remove_shown(context, holders, arguments.has("yes"))) failed = true;
+    const bool any = std::any_of(holders.begin(), holders.end(), [](auto& holder) { return !holder.shown.empty(); });
+    if (removes && any && !remove_shown(context, holders, arguments.has("yes"))) failed = true;
+    if (!user.empty()) {
+        tell_of_other_keys(holders, user, now);
+        if (!any) throw Error("nothing was removed", "'iapssh keys' lists the keys that it can remove");
+    }
     return failed ? 1 : 0;
 }
 

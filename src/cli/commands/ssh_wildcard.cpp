@@ -59,7 +59,7 @@ std::optional<openssh::Call> call_of(const os::Process& ssh, const std::string& 
     openssh::Call question = call;
     question.operands.resize(1);
     std::erase_if(question.options,
-                  [](const openssh::Option& option) { return option.letter == 'O' || option.letter == 's'; });
+                  [](const openssh::Option& option) { return contains("OsZ", std::string(1, option.letter)); });
     const Words lines = split_list(openssh::effective_options(question, runner, os::folder_of(ssh.id)), "\n");
     for (const auto& line : lines) {
         const openssh::Keyword found = openssh::parse_keyword(line);
@@ -113,12 +113,13 @@ int print_wildcard_block(const Arguments& arguments) {
         throw Error("ssh_config cannot hold the quote, backslash or wildcard in: " + command,
                     "Run this in another folder, or without that flag");
     }
+    // The last two lines keep a name that was not found from DNS. "Host" would let one in capitals through.
     // A shell gets the user and the host, which may come from a repository's submodules. Only a quote could end theirs.
     print(sformat(
         "# Written by 'iapssh ssh-config --wildcard'. 'ssh HOST.{0}' reaches any host of {1}.\n"
         "Match originalhost \"*.{0},!*'*\" user \"*,!*'*\" exec \"{2} '%r@%n' %p\"\n"
         "    Include \"{3}/*.conf\"\n"
-        "Host *.{0}\n"
+        "Match originalhost \"*.{0}\"\n"
         "    ProxyCommand false\n",
         suffix, in_environment ? "the environment " + context.settings.env : os::current_folder(), command, folder));
     return 0;
@@ -154,13 +155,9 @@ int write_matched_host(const Arguments& arguments) {
 
     session::ConnectOptions options = context.options_for(target);
     const openssh::Call call = its_call.value_or(openssh::Call{.operands = {word}});
-    // ssh gives us no stdin. git and rsync, which give ssh none, run a command.
-    if (options.can_prompt && target.has_typed_user() && os::is_terminal(2) && call.operands.size() == 1) {
-        options.confirm = ask_person;
-    }
-    // These two connect to nothing.
+    // These connect to nothing.
     std::vector<os::Command> unused;
-    if (openssh::has_letter(call, "GO")) options.plan = &unused;
+    if (openssh::has_letter(call, "GOZ")) options.plan = &unused;
     // What it says of its own connection comes before our lines, and holds.
     options.reuse = options.reuse && !openssh::has_letter(call, "MS") && !openssh::first_value(call, "controlpath") &&
                     !openssh::first_value(call, "userknownhostsfile");

@@ -181,6 +181,29 @@ TEST_F(Google, ARemovalStopsIfItHasComeToTakeAUsersLastKey) {
     EXPECT_EQ(writes, 0);
 }
 
+TEST_F(Google, AVmsLastKeyGoesOnlyWhileItsProjectHasOneForTheUser) {
+    const auto item = json_text(", 'metadata': {'items': [{'key': 'ssh-keys', 'value': 'ci:ssh-rsa A iapssh-job'}]}");
+    http.replies["/web-1"] = {200, instance_json(web, "RUNNING", item)};
+    keys_are("ci:ssh-rsa B iapssh-job");
+    login::KeyPlace project{login::KeyPlace::Kind::project, {web.project}};
+    login::KeyPlace vm{login::KeyPlace::Kind::vm, web};
+    for (auto* place : {&project, &vm}) login::read_keys(client, *place, deadline);
+    login::cover(vm, project, project.lines);
+    EXPECT_TRUE(login::keys_to_remove(vm, "", "KEY", clock.unix_seconds()).empty());
+    login::cover(vm, project, {});
+    const KeyLines going = login::keys_to_remove(vm, "", "KEY", clock.unix_seconds());
+    ASSERT_EQ(going.size(), 1U);
+    keys_are("");
+    EXPECT_ERROR(login::remove_keys(client, vm, going, deadline), "would now remove the last");
+}
+
+TEST_F(Google, AZonesWarningAloneShowsThatItIsDown) {
+    answer("/aggregated/instances",
+           "{'items': {'zones/a': {'warning': {'code': 'UNREACHABLE'}}, "
+           "'zones/b': {'warning': {'code': 'NO_RESULTS_ON_PAGE'}}}}");
+    EXPECT_EQ(list_instances(client, web.project, deadline).unreachable, Words{"a"});
+}
+
 TEST_F(Google, OsLoginImportsAKeyRenewsItOrSaysThatItAddedNothing) {
     const auto profile = [](const std::string& key) {
         return "{'posixAccounts': [{'username': 'ada_x'}], 'sshPublicKeys': {" + key + "}}";
@@ -206,7 +229,7 @@ TEST_F(Google, PermissionsAreLookedForOnTheProjectAndThenOnTheVm) {
     answer("web-1/testIamPermissions", "{'permissions': ['compute.instances.osLogin']}");
     answer("web-1:testIamPermissions", "{'error': {'details': [{'reason': 'SERVICE_DISABLED'}]}}", 403);
     const Instance instance{web, "7"};
-    const Words held = login::held_permissions(client, instance, deadline);
+    const login::HeldPermissions held = login::held_permissions(client, instance, deadline);
     EXPECT_FALSE(contains(sent.at(1).body, "compute.instances.get\""));
     const auto required = [&](const login::Access& access) {
         Words names;
@@ -216,7 +239,7 @@ TEST_F(Google, PermissionsAreLookedForOnTheProjectAndThenOnTheVm) {
         return join(names, " ");
     };
     EXPECT_EQ(required({.os_login = true}), "accessViaIAP");
-    EXPECT_EQ(required({}), "accessViaIAP setCommonInstanceMetadata get");
+    EXPECT_EQ(required({}), "accessViaIAP setCommonInstanceMetadata get actAs");
     EXPECT_EQ(required({.blocks_project_keys = true}), "accessViaIAP setMetadata get");
 }
 

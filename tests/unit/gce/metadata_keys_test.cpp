@@ -25,5 +25,32 @@ TEST(MetadataKeys, LoseOnlyTheLinesThatAreKnownToHaveExpired) {
               R"(pat:ssh-rsa NEW google-ssh {"userName":"pat","expireOn":"2030-01-02T04:04:05+0000"})");
 }
 
+TEST(MetadataKeys, AJobsMarkIsOneWordAndTheOldOneIsStillRead) {
+    EXPECT_TRUE(made_of(job_comment(1893553445), "-"));
+    for (const std::string& comment : {job_comment(1893553445), std::string("iapssh-job 2030-01-02T03:04:05Z")}) {
+        const KeyLine line = parse_key_lines("ci:ssh-rsa A " + comment).at(0);
+        EXPECT_TRUE(line.is_jobs && is_job_comment(comment));
+        EXPECT_EQ(line.made, 1893553445);
+    }
+    for (const char* comment : {"", "iapssh-jobs", "iapssh-job-runner@host", "my iapssh-job"}) {
+        EXPECT_FALSE(is_job_comment(comment)) << comment;
+    }
+}
+
+TEST(MetadataKeys, OfOldJobsKeysTheNewestStaysUnlessTheUserIsCovered) {
+    const auto going = [](const std::string& lines, const Words& covered = {}) {
+        std::string blobs;
+        for (const auto& line : old_job_keys(parse_key_lines(lines), 1'000'000, covered)) blobs += line.blob;
+        return blobs;
+    };
+    const std::string newest = "ci:ssh-rsa B iapssh-job-9\n";
+    const std::string three = "ci:ssh-rsa A iapssh-job-5\n" + newest + "ci:ssh-rsa C iapssh-job-1\n";
+    EXPECT_EQ(going(three), "AC");
+    EXPECT_EQ(going(three + newest), "AC");
+    EXPECT_EQ(going(three + "ci:ssh-rsa D home"), "BAC");
+    EXPECT_EQ(going(three, {"ci"}), "BAC");
+    EXPECT_EQ(going(three, {"bob"}), "AC");
+}
+
 }  // namespace
 }  // namespace iapssh::gce

@@ -30,7 +30,7 @@ TEST_F(RetryTest, WhatWillNotPassIsTriedOnce) {
 
 TEST_F(RetryTest, WhatMayPassIsTriedUntilWaitEnds) {
     for (const Fault fault : {Fault::vm_starting, Fault::api_denied, Fault::tunnel_denied, Fault::port_unreachable,
-                              Fault::key_refused, Fault::network, Fault::gcloud}) {
+                              Fault::network, Fault::gcloud}) {
         const auto before = clock.slept;
         EXPECT_EQ(tries(fault, Seconds(10)), 8);
         EXPECT_EQ(clock.slept - before, Seconds(10));
@@ -44,6 +44,26 @@ TEST_F(RetryTest, CollisionsAndNewKeysOutlastWait) {
     const auto arrives = clock.slept + Seconds(60);
     tries(Fault::key_refused, Seconds(0), {.key_on_its_way = [&] { return clock.slept < arrives; }});
     EXPECT_GE(clock.slept, arrives);
+}
+
+TEST_F(RetryTest, RefusedLoginsEarnNoBanFromSshd) {
+    // One has been refused already. Each costs 5 s, and sshd bans a source that owes more than 15 s.
+    Milliseconds paid_off = Seconds(5);
+    const auto refuse = [&] {
+        paid_off = std::max(paid_off, clock.slept) + Seconds(5);
+        EXPECT_LT(paid_off - clock.slept, Seconds(15));
+        throw Error("refused", "", Fault::key_refused);
+    };
+    EXPECT_ERROR(retry(deadline, refuse, {.key_on_its_way = [&] { return clock.slept < Seconds(60); }}), "refused");
+    EXPECT_GE(clock.slept, Seconds(60));
+    EXPECT_EQ(tries(Fault::key_refused, Seconds(0)), 1);
+}
+
+TEST_F(RetryTest, AVmThatIsStoppingIsNotWaitedFor) {
+    for (const char* status : {"PENDING_STOP", "DEPROVISIONING"}) {
+        EXPECT_EQ(tries(Fault::port_unreachable, Seconds(60), {[&] { return Instance{web, "7", status}; }}), 1);
+        EXPECT_PRED2(contains, message, "the VM is stopped");
+    }
 }
 
 TEST_F(RetryTest, AQuotaIsWaitedOutWithJitterForTenMinutes) {

@@ -277,6 +277,20 @@ TEST_F(RouterTest, OnlyAVmsRefusalLeadsFromOwnKeysToAnEnrolment) {
     EXPECT_PRED2(contains, route(call), "a key was to be made");
 }
 
+TEST_F(RouterTest, AUserThatNobodyStatedNeedsAYesAndNoAnswerIsKeptFromBefore) {
+    tunnel = Tunnel::native;
+    options.may_make_user = false;
+    EXPECT_PRED2(contains, route("bob@vm true"), "enrol = yes");
+    options.confirm = [](auto&) { return false; };
+    EXPECT_PRED2(contains, route("bob@vm true"), "no key was enrolled for bob");
+    EXPECT_EQ(writes, 0);
+    project_keys_are("bob:ssh-rsa OTHER bob");
+    EXPECT_PRED2(contains, route("bob@vm true"), "User=bob");
+    options.confirm = [](auto&) { return true; };
+    EXPECT_PRED2(contains, route("eve@vm true"), "User=eve");
+    EXPECT_EQ(writes, 2);
+}
+
 TEST_F(RouterTest, NativeModeEnrolsAKeyThatWasRemovedWithoutGcloud) {
     tunnel = Tunnel::native;
     EXPECT_PRED2(contains, route("vm true"), "--tunnel=native");

@@ -1,0 +1,95 @@
+"""A key in metadata makes its user, so only one that was stated, or is there already, gets one."""
+import re
+import shlex
+
+import pytest
+
+from cloud.bed import wait_until
+from helpers import B, adhoc_argv, fleet, landed, refusal, unreachable
+
+native = pytest.mark.only("native")
+
+
+def users_in(metadata):
+    return re.findall(r"^\w+", metadata.get("ssh-keys", ""), re.M)
+
+
+@pytest.mark.both
+def test_a_typed_user_is_refused_on_every_path_until_enrol_is_stated(bed):
+    [vm] = fleet(bed, 1)
+    bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", "--wildcard").stdout)
+    assert "enrol = yes" in refusal(bed, "dpeloy@web-0", "true") and not bed.key.exists()
+    bed.make_key()
+    assert "enrol = yes" in refusal(bed, "--reuse=no", "dpeloy@web-0", "true")
+    assert "enrol = yes" in unreachable(bed, "-u", "dpeloy")
+    assert "enrol = yes" in bed.run("git", "ls-remote", "git@web-0.iap:repo", status=128).stderr
+    assert not bed.world.writes
+    assert landed(bed, "-u", "deploy", env={"IAPSSH_ENROL": "yes"}) == [vm.place]
+    assert users_in(bed.world.projects["shop-prod"]) == ["deploy"]
+
+
+@native
+@pytest.mark.parametrize("plugin", [False, True])
+def test_in_a_run_only_a_file_states_a_user(bed, version, plugin):
+    fleet(bed, 1)
+    bed.make_key()
+    if plugin:
+        bed.run("iapssh", "init", "--plugin")
+    assert "enrol = yes" in unreachable(bed, version=version, env={"ANSIBLE_REMOTE_USER": "dpeloy"})
+    assert "enrol = yes" in unreachable(bed, "-e", "ansible_user=dpeloy", version=version)
+    assert "enrolled for root" in unreachable(bed, version=version, env={"USER": "root"})
+    bed.playbook("- {hosts: all, gather_facts: false, remote_user: deploy, tasks: [raw: 'true']}", "-u", "root",
+                 version=version)
+    assert users_in(bed.world.projects["shop-prod"]) == ["deploy"]
+
+
+@native
+def test_by_hand_root_is_not_taken_from_the_local_account(bed):
+    fleet(bed, 1)
+    assert "enrolled for root" in refusal(bed, "web-0", "true", env={"USER": "root"})
+    assert not bed.world.writes
+
+
+@pytest.mark.both
+def test_a_known_user_gets_no_further_than_it_is_known(bed, tunnel):
+    own, other, os_login = fleet(bed, 3)
+    project = bed.world.projects["shop-prod"]
+    os_login.metadata["enable-oslogin"] = "TRUE"
+    project["ssh-keys"] = "deploy:ssh-rsa A x"
+    own.metadata["ssh-keys"] = f"ops:{bed.make_key()}\napp:ssh-rsa B x"
+    assert bed.where("ops@web-0") == own.place and not bed.world.writes
+    bed.run("iapssh", "app@web-0", "true", status=0 if tunnel == "native" else 255)
+    assert users_in(own.metadata) == ["ops", "app"] + ["app"] * (tunnel == "native")
+    assert bed.where("deploy@web-1") == other.place and bed.where("anyone@web-2") == os_login.place
+    assert users_in(project) == ["deploy", "deploy"]
+
+
+@native
+def test_at_a_terminal_plain_ssh_asks_and_a_runs_key_is_no_jobs(bed, version):
+    fleet(bed, 1)
+    bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", "--wildcard").stdout)
+
+    def tmux(*arguments):
+        return bed.run("tmux", "-f", "/dev/null", "-S", bed.root / "tmux", *arguments).stdout
+
+    def type_and_see(line, answer):
+        tmux("send-keys", line, "Enter")
+        wait_until(lambda: answer in tmux("capture-pane", "-p", "-J"), 120)
+
+    tmux("new-session", "-d", "-y", "100", "sh")
+    type_and_see(shlex.join(map(str, adhoc_argv(version=version))), f"at:shop-prod/{B}")
+    assert "iapssh-job" not in bed.key.with_suffix(".pub").read_text()
+    type_and_see("ssh ubunto@web-0.iap true; echo status $?.", "has no user ubunto")
+    type_and_see("n", "status 255.")
+    assert users_in(bed.world.projects["shop-prod"]) == ["ada"]
+    tmux("kill-server")
+
+
+@pytest.mark.only("gcloud")
+def test_a_run_hears_of_each_write_even_where_gcloud_is_execd(bed):
+    fleet(bed, 2)[1].metadata["block-project-ssh-keys"] = "TRUE"
+    bed.enrol()
+    bed.ansible_cfg(iapssh="reuse = no")
+    bed.run(*adhoc_argv(pattern="web-0"))
+    result = bed.run(*adhoc_argv(pattern="web-1"))
+    assert "for user ada in the metadata of web-1" in result.stdout + result.stderr
