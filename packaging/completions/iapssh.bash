@@ -29,8 +29,8 @@ _iapssh() {
         --tunnel:*) words="gcloud native" ;;
         --reuse:* | --ahead:* | --enrol:* | --enroll:* | --guess:*) words="yes no" ;;
         --log-level:*) words="debug info warn error off" ;;
-        --env:* | remove:*) words=$(iapssh +env --names 2>/dev/null) ;;
-        -[iF]:* | --inventory:* | --log-file:* | --ssh-key-file:* | init:[!-]* | init: | add:*) return ;;
+        --env:* | remove:*) words=$(iapssh env --names 2>/dev/null) ;;
+        -[iF]:* | --inventory:* | --log-file:* | --output-dir:* | --ssh-key-file:* | init:[!-]* | init: | add:*) return ;;
         help:*) words=$subcommands ;;
         *:-*) words=$(iapssh help "$job" | grep -E '^(  )?-' | grep -oE -- '--[a-z-]+' | sort -u) ;;
         env:*) words="add remove" ;;

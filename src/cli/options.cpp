@@ -88,6 +88,9 @@ constexpr const char* about_patterns =
 std::string common_help() {
     po::options_description others("Other options", help_width);
     others.add_options()("dry-run", "print the commands and connect to no VM");
+    others.add_options()("command", repeatable("COMMAND"), "gcloud's spelling of COMMAND");
+    others.add_options()("recurse", "gcloud's spelling of -r");
+    others.add_options()("compress", "gcloud's spelling of -C");
     others.add_options()("help", "print this text");
     others.add_options()("version", "print the version");
     return sformat("{}\n{}\n{}", text_of(settings(nullptr)), text_of(others), about_gcloud(nullptr)) +
@@ -143,7 +146,9 @@ std::string general_help() {
         "       iapsftp [sftp options] [USER@]HOST\n"
         "       iapssh ssh|scp|sftp ...     the same; reaches a VM that is named like a subcommand\n"
         "       iapssh +SUBCOMMAND ...      the subcommand, even where the inventory has a host of that name\n\n";
-    text += about_hosts + std::string("\nSubcommands, each described by 'iapssh help SUBCOMMAND':\n");
+    text += about_hosts +
+            std::string("For iapssh it may also be a PATTERN. If several VMs fit, a terminal is asked which.\n") +
+            std::string("\nSubcommands, each described by 'iapssh help SUBCOMMAND':\n");
     for (const auto& subcommand : subcommands()) {
         text += sformat("  {:<27} {}\n", sformat("{} {}", subcommand.name, subcommand.operands), subcommand.summary);
     }
@@ -157,7 +162,7 @@ std::string help_of(openssh::Tool tool) {
     return sformat(
         "{0} for Compute Engine VMs, through Identity-Aware Proxy.\n\nUsage: iap{0} [{0} options] {1}\n\n{2}\n"
         "It takes {0}'s own options, and the settings and flags of 'iapssh --help', such as:\n"
-        "  --env --inventory --project --zone --tunnel --dry-run\n\nExample:\n  iap{0} {3}\n",
+        "  --env --inventory --project --zone --tunnel --dry-run --recurse --compress\n\nExample:\n  iap{0} {3}\n",
         openssh::name_of(tool),
         copies ? "SOURCE... TARGET\n\nA remote path is [USER@]HOST:PATH." : "[USER@]HOST[:PATH]", about_hosts,
         copies ? "-r site/ web-1:/srv/" : "web-1");
@@ -229,6 +234,10 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words) 
         }
     }
     if (!inventories.empty()) arguments.flags.push_back({"inventory", join(inventories, ",")});
+    for (const auto& flag : arguments.flags) {
+        const bool is_idle = subcommand.name == "env" && first_set(arguments.operands) != "add";
+        if (is_idle && reach_of_flag(flag.name) != FlagReach::log) refuse_idle_flag("env without add", flag.name);
+    }
     if (arguments.operands.size() < subcommand.fewest || arguments.operands.size() > subcommand.most) {
         throw Error(trim(sformat("usage: iapssh {} {}", subcommand.name, subcommand.operands)), see_help, Fault::usage);
     }

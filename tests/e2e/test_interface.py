@@ -64,7 +64,8 @@ def test_settings_as_flag_variable_and_key(bed, web):
 def test_a_flag_without_effect_is_bad_usage(bed, web):
     bed.where("web-1")
     for arguments in (["close", "--tunnel=native"], ["close", "--reuse=no", "web-1"], ["ls", "--persist=1h"],
-                      ["ls", "--json", "--names"], ["version", "-i", "hosts"], ["init", f"--zone={B}"]):
+                      ["ls", "--json", "--names"], ["version", "-i", "hosts"], ["init", f"--zone={B}"],
+                      ["env", "--tunnel=native"]):
         assert " has no effect on " + arguments[0] in bed.run("iapssh", *arguments, status=2).stderr
     assert bed.connections()
 

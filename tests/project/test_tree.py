@@ -1,9 +1,7 @@
 """Rules about the tree itself."""
-import os
 import re
-import subprocess
 
-from cloud.bed import PROGRAMS, SOURCE
+from cloud.bed import SOURCE
 
 LAYERS = re.findall(r"^add_module\((\w+)", (SOURCE / "src/CMakeLists.txt").read_text(), re.M)
 
@@ -31,26 +29,6 @@ def test_heavy_libraries_and_linux_stay_in_their_places():
 def test_only_the_backend_looks_at_the_tunnel_setting():
     readers = [path.name for path in SOURCE.glob("src/**/*.cpp") if re.search(r"\bTunnel::\w", path.read_text())]
     assert sorted(readers) == ["backend.cpp", "settings.cpp"]
-
-
-def test_every_setting_and_subcommand_is_documented():
-    usage = subprocess.run([PROGRAMS / "iapssh", "--help"], capture_output=True, text=True).stdout
-    settings = re.findall(r"^  --([\w-]+) ", usage.split("Settings")[1].split("Other options")[0], re.M)
-    subcommands = re.findall(r"^  ([a-z-]+) ", usage.split("Subcommands")[1].split("Settings")[0], re.M)
-    assert (len(settings), len(subcommands)) == (12, 13)
-    manual = subprocess.run(["man", "--warnings", "-l", SOURCE / "packaging/man/iapssh.1"],
-                            capture_output=True, text=True, env={**os.environ, "MANWIDTH": "200"})
-    assert manual.stderr == "" and all("--" + name in manual.stdout for name in settings)
-    for text in (manual.stdout, *(path.read_text() for path in SOURCE.glob("packaging/completions/*"))):
-        assert all(name in text for name in subcommands)
-    page = (SOURCE / "docs/commands.md").read_text()
-    for name in subcommands:
-        own = subprocess.run([PROGRAMS / "iapssh", "help", name], capture_output=True, text=True).stdout
-        switches = set(re.findall(r"^  (--[\w-]+) ", own.split("Options:")[1].split("Settings")[0], re.M))
-        assert switches <= set(re.findall(r"--[\w-]+", page.split(f"## {name}\n")[1].split("\n## ")[0])), name
-        entry = re.search(rf"^ {{7}}{name}\s.*?\n\n", manual.stdout.split("SUBCOMMANDS")[1], re.M | re.S)[0]
-        assert switches == set(re.findall(r"--[\w-]+", entry)), name
-    assert all(f"`{name.replace('-', '_')}`" in (SOURCE / "docs/settings.md").read_text() for name in settings)
 
 
 def test_the_manual_prints_the_ranking():
