@@ -209,13 +209,13 @@ TEST_F(RouterTest, APromptNeedsATerminal) {
     failures.assign(2, {.stage = Stage::host_key_accepted, .prompted = true});
     EXPECT_PRED2(contains, route("vm true"), "needs a passphrase or a second factor");
     options.can_prompt = true;
-    EXPECT_PRED2(contains, route("vm true"), "/gcloud compute ssh web-1");
+    EXPECT_PRED2(contains, route("vm true"), "ControlPath=none");
 }
 
-TEST_F(RouterTest, WhatHasItsOwnConnectionExecsGcloud) {
+TEST_F(RouterTest, WithoutReuseEachCallExecsGcloud) {
+    options.reuse = false;
     EXPECT_PRED2(contains, route("vm"), "/gcloud compute ssh web-1");
     EXPECT_PRED2(contains, route("-L1:a:2 vm true"), "/gcloud compute ssh web-1");
-    options.reuse = false;
     EXPECT_PRED2(contains, route("a vm:b", false, openssh::Tool::scp), "/gcloud compute scp a web-1:b");
     EXPECT_PRED2(contains, route("vm", false, openssh::Tool::sftp), "/sftp -S ");
     EXPECT_EQ(runner.ran, Words{});
