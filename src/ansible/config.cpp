@@ -47,7 +47,10 @@ bool Config::sets_iapssh_up() const {
 Words Config::default_inventory() const {
     if (auto sources = get_paths("ANSIBLE_INVENTORY", "defaults", "inventory", ",")) return *sources;
     const std::string fallback = "/etc/ansible/hosts";
-    return os::exists(fallback) ? Words{fallback} : Words{};
+    // Packages install one that is all comments.
+    const Words lines = split_list(os::read_file(fallback).value_or(""), "\n");
+    const bool has_hosts = std::any_of(lines.begin(), lines.end(), [](auto& line) { return !line.starts_with('#'); });
+    return has_hosts || os::is_folder(fallback) ? Words{fallback} : Words{};
 }
 
 Config load_config(const std::string& folder, const os::Environment& environment, bool must_own) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "iapssh/base/error.hpp"
+#include "iapssh/base/format.hpp"
 #include "iapssh/base/ini.hpp"
 
 namespace iapssh::ansible {
@@ -26,13 +27,32 @@ public:
     void set(const std::string& section, const std::string& key, const std::string& value) {
         const Ini ini = parse_ini(text(), path_, true);
         const auto* entry = ini.find(section, key);
+        if (std::any_of(ini.sections.begin(), ini.sections.end(), [&](auto& one) { return one.name == section; })) {
+            show_section(section);
+        }
         entry == nullptr ? add(ini, section, key + " = " + value) : replace(*entry, value);
+    }
+
+    // Makes the folder the first for a kind of plugins. Setting the list replaces Ansible's own folders.
+    void put_first(const std::string& key, const char* kind, const std::string& folder, const std::string& going = "") {
+        const std::string usual = sformat("~/.ansible/plugins/{0}:/usr/share/ansible/plugins/{0}", kind);
+        const Words listed = split_list(get("defaults", key).value_or(usual), ":\n");
+        Words folders = listed;
+        std::erase(folders, going);
+        if (!has_word(folders, folder) && !has_word(folders, "./" + folder)) folders.insert(folders.begin(), folder);
+        if (folders != listed) set("defaults", key, join(folders, ":"));
     }
 
     [[nodiscard]] std::string text() const { return join(lines_, "\n"); }
     [[nodiscard]] ConfigEdit result() const { return {text(), changes_}; }
 
 private:
+    void show_section(const std::string& section) {
+        const auto last = std::find_if(changes_.rbegin(), changes_.rend(), [](auto& line) { return line[2] == '['; });
+        if (last == changes_.rend() || last->substr(2) != "[" + section + "]")
+            changes_.push_back("  [" + section + "]");
+    }
+
     void insert(std::size_t at, const std::string& line) {
         if (at == lines_.size()) {  // the file ended without a newline
             if (!lines_.back().ends_with('\r')) lines_.back() += ending_;
@@ -110,13 +130,17 @@ ConfigEdit set_settings(const ConfigEdit& earlier, const std::string& path, cons
     return editor.result();
 }
 
-std::string_view plugin_source() {
-    return
-#include "iapssh.py.inc"
-        ;
+ConfigEdit set_pipelining(const ConfigEdit& earlier, const std::string& path) {
+    Editor editor(earlier, path);
+    for (const char* section : {"ssh_connection", "connection", "defaults"}) {
+        if (editor.get(section, "pipelining")) return earlier;
+    }
+    editor.set("ssh_connection", "pipelining", "True");
+    return editor.result();
 }
 
-ConfigEdit set_mitogen(const ConfigEdit& earlier, const std::string& path, const std::string& folder) {
+ConfigEdit set_mitogen(const ConfigEdit& earlier, const std::string& path, const std::string& folder,
+                       const std::string& own_folder) {
     Editor editor(earlier, path);
     const std::string strategy = editor.get("defaults", "strategy").value_or("linear");
     if (!contains(strategy, "mitogen")) {
@@ -125,25 +149,16 @@ ConfigEdit set_mitogen(const ConfigEdit& earlier, const std::string& path, const
         }
         editor.set("defaults", "strategy", "mitogen_" + after_last(strategy, '.'));
     }
-    const Words listed = split_list(editor.get("defaults", "strategy_plugins").value_or(""), ":\n");
-    Words folders = {folder};
-    append_new(folders, listed);
-    if (!has_word(listed, folder)) editor.set("defaults", "strategy_plugins", join(folders, ":"));
+    editor.put_first("strategy_plugins", "strategy", folder, own_folder);
     return editor.result();
 }
 
-ConfigEdit set_plugin(const ConfigEdit& earlier, const std::string& path) {
+ConfigEdit set_plugin(const ConfigEdit& earlier, const std::string& path, const std::string& folder) {
     Editor editor(earlier, path);
-    if (editor.get("defaults", "transport") != "iapssh") editor.set("defaults", "transport", "iapssh");
-    // Setting it replaces Ansible's own folders.
-    const std::string folders =
-        replace_all(editor.get("defaults", "connection_plugins")
-                        .value_or("~/.ansible/plugins/connection:/usr/share/ansible/plugins/connection"),
-                    "\n", "");
-    const Words listed = split_list(folders, ":");
-    if (!has_word(listed, plugin_folder) && !has_word(listed, std::string("./") + plugin_folder)) {
-        editor.set("defaults", "connection_plugins", plugin_folder + (listed.empty() ? "" : ":" + folders));
+    if (!has_word({"ssh", "smart"}, editor.get("defaults", "transport").value_or("ssh"))) {
+        editor.set("defaults", "transport", "ssh");
     }
+    editor.put_first("connection_plugins", "connection", folder);
     return editor.result();
 }
 

@@ -11,13 +11,26 @@ namespace {
 
 // gcp_project, google_cloud_project, gce_project_id, project_id and the like.
 bool may_name_a_project(std::string_view name) {
-    if (name == "project_id") return true;
-    if (name == "ansible_gcloud_project" ||
-        !(name.ends_with("project") || name.ends_with("project_id") || name.ends_with("project_name"))) {
-        return false;
+    for (const std::string_view ending : {"project", "project_id", "projectid", "project_name"}) {
+        if (!name.ends_with(ending) || name == "ansible_gcloud_project") continue;
+        if (name == ending) return ending.ends_with("id");
+        if (contains(name, "gcp") || contains(name, "gce") || contains(name, "gcloud") || contains(name, "google"))
+            return true;
     }
-    return contains(name, "gcp") || contains(name, "gce") || contains(name, "gcloud") || contains(name, "google");
+    return false;
 }
+
+// The plugins say how specific a file is by a number at the end of a variable's name: 0 for the group all, and more for
+// deeper groups, the host and -e.
+struct Layer {
+    std::int64_t depth = -1;
+    std::string file{};
+
+    void take(std::string_view name, std::string_view prefix, const json::Value& value) {
+        const auto number = name.starts_with(prefix) ? parse_count(name.substr(prefix.size())) : std::nullopt;
+        if (number.value_or(-1) > depth) *this = {*number, plain(value)};
+    }
+};
 
 void add_addresses(const json::Value& interfaces, Words& addresses) {
     const auto add = [&](const json::Value& object, std::string_view name) {
@@ -34,13 +47,21 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
     Renderer renderer(name, variables);
     HostVars host{.name = name,
                   .ansible_host = renderer.first_of({"ansible_ssh_host", "ansible_host"}),
-                  .zone = renderer.first_seen({"ansible_gcloud_zone", "zone"}),
-                  .project = renderer.first_seen({"ansible_gcloud_project", "project"}),
+                  .zone = renderer.first_seen({"zone"}),
+                  .project = renderer.first_seen({"project"}),
                   .direct = renderer.first_of({"iapssh_direct"}),
                   .user = renderer.first_of({"ansible_ssh_user", "ansible_user"}),
                   .port = renderer.first_of({"ansible_ssh_port", "ansible_port"}),
                   .key_file = renderer.first_of({"ansible_ssh_private_key_file", "ansible_private_key_file"}),
-                  .vault = plain(json::at(variables, "iapssh_closed_vault")),
+                  .user_is_extra = json::members(variables).contains("iapssh_extra_user"),
+                  .play_project = renderer.first_seen({"iapssh_play_project"}, "the play's variable project"),
+                  .play_zone = renderer.first_of({"iapssh_play_zone"}, "the play's variable zone"),
+                  .via = renderer.first_of({"mitogen_via"}),
+                  .group = renderer.first_of({"iapssh_dest_group"}),
+                  .region = renderer.first_of({"iapssh_region"}),
+                  .network = renderer.first_of({"iapssh_network"}),
+                  .gcloud_project = renderer.first_seen({"ansible_gcloud_project"}),
+                  .gcloud_zone = renderer.first_of({"ansible_gcloud_zone"}),
                   .gcloud_host = renderer.first_of({"ansible_gcloud_host"}),
                   .gcloud_key_file = renderer.first_of({"ansible_gcloud_private_key_file"}),
                   .connection = renderer.first_of({"ansible_connection"}),
@@ -50,9 +71,6 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
             host.gcloud_flags.emplace_back(flag, variable);
         }
     };
-    add_flag("dest-group", {"iapssh_dest_group"});
-    add_flag("region", {"iapssh_region"});
-    add_flag("network", {"iapssh_network"});
     add_flag("gcloud-executable", {"ansible_gcloud_executable"});
     add_flag("configuration", {"ansible_gcloud_configuration"});
     add_flag("account", {"ansible_gcloud_account"});
@@ -68,13 +86,25 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
         const json::Value& own = json::at(variables, variable);
         host.ssh_args += " " + renderer.render_partly(own.is_null() ? otherwise : plain(own));
     }
-    // gcp_compute puts its vars_prefix before every name.
+    Layer project;
+    Layer vault;
     for (const auto& member : json::members(variables)) {
         const std::string_view key = member.key();
+        project.take(key, "iapssh_project_at_", member.value());
+        vault.take(key, "iapssh_vault_at_", member.value());
+        // gcp_compute puts its vars_prefix before every name.
         if (key.ends_with("selfLink")) host.self_links.push_back(renderer.first_of({key}));
         if (key.ends_with("networkInterfaces")) add_addresses(member.value(), host.addresses);
-        if (may_name_a_project(lower(key))) host.other_projects.push_back(renderer.first_of({key}).value);
+        const std::string text = plain(member.value());
+        const bool is_a_link = contains(text, "projects/") && contains(text, "/zones/") && !contains(text, " ");
+        if (!may_name_a_project(lower(key)) && !is_a_link) continue;
+        if (auto variable = renderer.first_of({key}); !variable.name.empty()) host.other_projects.push_back(variable);
     }
+    host.project.file = first_set({project.file, "the inventory"});
+    host.zone.file = "the inventory";
+    host.project_is_everyones = project.depth <= 0;
+    if (vault.depth > (host.project.name.empty() ? -1 : std::max<std::int64_t>(project.depth, 0)))
+        host.vault = vault.file;
     return host;
 }
 
@@ -131,9 +161,10 @@ HostVars parse_host(const std::string& name, const Words& assignments) {
 }
 
 std::vector<HostVars> parse_hosts(const std::string& listing, const SshArgs& defaults) {
-    // Plugins may print before the listing does.
+    // Plugins may print before the listing does, and after.
     const auto start = listing.starts_with('{') ? 0 : listing.find("\n{") + 1;
-    const std::string_view text = std::string_view(listing).substr(start);
+    const std::string_view rest = std::string_view(listing).substr(start);
+    const std::string_view text = rest.substr(0, rest.rfind('}') + 1);
     auto document = json::parse(text);
     if (!document) document = json::parse(without_non_numbers(text));
     if (!document || !document->is_object()) {

@@ -8,8 +8,8 @@
 namespace iapssh::ansible {
 namespace {
 
-constexpr std::string_view open_vars_plugin =
-#include "iapssh_open_vars.py.inc"
+constexpr std::string_view vars_plugin =
+#include "iapssh_vars.py.inc"
     ;
 
 constexpr const char* any_host_name = "any.host.iapssh.invalid";
@@ -68,7 +68,8 @@ os::Command listing_command(const Inventory& inventory, const std::string& playb
                          {"ANSIBLE_NOCOLOR", "true"},
                          {"ANSIBLE_FORCE_COLOR", "false"}}};
     if (!inventory.config.path.empty()) command.variables["ANSIBLE_CONFIG"] = inventory.config.path;
-    command.argv.emplace_back("--list");
+    // From 2.22, what Ansible prints itself has every word from a vault masked.
+    append(command.argv, {"--output=/dev/stdout", "--list"});
     for (const auto& source : inventory.sources) {
         if (source_problem(source).empty()) command.argv.push_back("--inventory=" + source);
     }
@@ -102,23 +103,26 @@ os::Command listing_command(const Inventory& inventory, const std::string& playb
     return command;
 }
 
-// Makes the command skip the vault files that it cannot open, and no other vars file.
-// Returns one that applies to every host, if there is one.
-std::string skip_closed_vaults(os::Command& command, const Config& config, const std::string& scratch) {
+// Puts a vars plugin in place of Ansible's own. It tells where a project was set, and skips the vault files that cannot
+// be opened.
+void use_own_vars_plugin(os::Command& command, const Config& config, const std::string& scratch) {
     const std::string plugins = scratch + "/vars_plugins";
     os::make_folders(plugins);
-    os::write_atomically(plugins + "/iapssh_open_vars.py", open_vars_plugin);
+    os::write_atomically(plugins + "/iapssh_vars.py", vars_plugin);
     Words folders = config.get_paths("ANSIBLE_VARS_PLUGINS", "defaults", "vars_plugins", ":")
                         .value_or(Words{"~/.ansible/plugins/vars", "/usr/share/ansible/plugins/vars"});
     folders.push_back(plugins);
     Words enabled = split_list(
         config.get("ANSIBLE_VARS_ENABLED", "defaults", "vars_plugins_enabled").value_or("host_group_vars"), ",");
     for (auto& name : enabled) {
-        if (after_last(name, '.') == "host_group_vars") name = "iapssh_open_vars";
+        if (after_last(name, '.') == "host_group_vars") name = "iapssh_vars";
     }
     command.variables["ANSIBLE_VARS_PLUGINS"] = join(folders, ":");
     command.variables["ANSIBLE_VARS_ENABLED"] = join(enabled, ",");
+}
 
+// Takes the vaults out of the command's extra variables, and returns one of them.
+std::string skip_extra_vaults(os::Command& command, const Config& config) {
     std::string closed;
     std::erase_if(command.argv, [&](const std::string& word) {
         if (!word.starts_with("--extra-vars=@")) return false;
@@ -146,23 +150,25 @@ std::string complaint_in(const std::string& err) {
 
 }  // namespace
 
-Listing read_inventory(const Inventory& inventory, os::Runner& runner) {
+Listing read_inventory(const Inventory& inventory, os::Runner& runner, bool ask_for_vault) {
     const os::Scratch scratch;
     const Config& config = inventory.config;
     // Left in an untrusted folder, Ansible would read that folder's ansible.cfg and group_vars after all.
     const os::RunOptions options{.timeout = inventory_time_limit,
                                  .folder = inventory.run || config.folder_trusted ? config.folder : scratch.folder(),
-                                 .environment = config.environment};
+                                 .environment = config.environment,
+                                 .keep_terminal = ask_for_vault};
     Listing listing;
     for (const auto& source : inventory.sources) listing.problem = first_set({listing.problem, source_problem(source)});
     for (const auto& folder : playbook_folders(inventory)) {
         log::info("reading the inventory " + join(inventory.sources, ", "));
         os::Command command = listing_command(inventory, folder);
+        use_own_vars_plugin(command, config, scratch.folder());
+        if (ask_for_vault) command.argv.emplace_back("--ask-vault-pass");
         os::RunResult result = runner.run(command, options);
-        std::string closed;
-        if (result.status != 0) {
+        const std::string closed = result.status == 0 ? "" : skip_extra_vaults(command, config);
+        if (!closed.empty()) {
             log::info("reading it again without the vault files that cannot be opened");
-            closed = skip_closed_vaults(command, config, scratch.folder());
             result = runner.run(command, options);
         }
         if (result.status != 0) {
@@ -176,7 +182,7 @@ Listing read_inventory(const Inventory& inventory, os::Runner& runner) {
                         std::string("Make 'ansible-inventory --list' work without a prompt, or ") + way_around);
         }
         for (auto& host : parse_hosts(result.out, default_ssh_args(inventory))) {
-            if (host.vault.empty()) host.vault = closed;
+            host.vault = first_set({closed, host.vault});
             (host.name == any_host_name ? listing.any_host : listing.hosts.emplace_back()) = std::move(host);
         }
     }

@@ -2,6 +2,7 @@
 #include <functional>
 #include <set>
 
+#include "ansible/dependencies.hpp"
 #include "iapssh/ansible/inventory.hpp"
 #include "iapssh/os/files.hpp"
 
@@ -47,56 +48,18 @@ Words vars_folders(const Inventory& inventory) {
     return folders;
 }
 
-// A script, or what may be a plugin's configuration. Ansible renders nothing in other files when it lists them.
-bool is_program(const std::string& path) {
-    const auto info = os::file_info(path);
-    if (!info || !info->regular) return false;
-    if ((info->permissions & 0111U) != 0) return true;
-    const os::MappedFile file(path);
-    return file.bytes().starts_with("$ANSIBLE_VAULT") || contains(file.bytes(), "plugin");
-}
-
-// Whether the user's own plugins, or a program for vault passwords, take part in reading any inventory.
-bool has_extensions(const Config& config) {
-    const Words enabled =
-        split_list(config.get("ANSIBLE_INVENTORY_ENABLED", "inventory", "enable_plugins").value_or(""), ",");
-    const auto known = [](const std::string& name) {
-        return has_word({"host_list", "script", "auto", "yaml", "ini", "toml", "constructed", "gcp_compute"},
-                        after_last(name, '.'));
-    };
-    return !std::all_of(enabled.begin(), enabled.end(), known) ||
-           config.get("ANSIBLE_VARS_ENABLED", "defaults", "vars_plugins_enabled") ||
-           config.get("ANSIBLE_VARS_PLUGINS", "defaults", "vars_plugins") ||
-           is_program(first_set(config.get_paths("ANSIBLE_VAULT_PASSWORD_FILE", "defaults", "vault_password_file", "\n")
-                                    .value_or(Words{})));
-}
-
-bool runs_programs(const Inventory& inventory) {
+Dependencies dependencies_of(const Inventory& inventory) {
     const Config& config = inventory.config;
-    bool found = has_extensions(config);
-    Walk walk([&](const auto& path) { found = found || (!contains(path, "/group_vars/") && is_program(path)); });
+    Dependencies dependencies(config);
+    Walk walk([&](const std::string& path) {
+        if (!contains(path, "/group_vars/")) dependencies.add_source(path);
+    });
     for (const auto& source : inventory.sources) walk(source);
     Words plugins = {"$ANSIBLE_HOME/plugins/vars", "~/.ansible/plugins/vars", "/usr/share/ansible/plugins/vars"};
     for (auto& folder : plugins) folder = os::expand_path(folder, "/", config.environment);
     for (const auto& folder : vars_folders(inventory)) plugins.push_back(folder + "/vars_plugins");
-    return found || std::any_of(plugins.begin(), plugins.end(), os::exists);
-}
-
-bool is_ansibles(const std::string& variable) {
-    return variable.starts_with("ANSIBLE_") || variable == "HOME";
-}
-
-// What shells, terminals, login sessions and the programs that call ssh set for themselves.
-bool is_noise(const std::string& variable) {
-    for (const char* prefix : {"IAPSSH_", "COMP_", "TERM_", "TMUX", "XDG_SESSION_", "ITERM_", "KITTY_", "KONSOLE_",
-                               "GNOME_TERMINAL_", "ALACRITTY_", "WEZTERM_", "VSCODE_", "WT_", "RSYNC_", "GIT_SSH"}) {
-        if (variable.starts_with(prefix)) return true;
-    }
-    static const Words names = split_list(
-        "_ PWD OLDPWD SHLVL COLUMNS LINES TERM COLORTERM NO_COLOR WINDOWID WINDOW STY GPG_TTY XDG_VTNR SSH_TTY "
-        "SSH_CLIENT SSH_CONNECTION SSH_AUTH_SOCK SSH_AGENT_PID SECURITYSESSIONID GIT_PROTOCOL GIT_EXEC_PATH GIT_PREFIX",
-        " ");
-    return has_word(names, variable);
+    if (std::any_of(plugins.begin(), plugins.end(), os::exists)) dependencies.add_all();
+    return dependencies;
 }
 
 }  // namespace
@@ -117,6 +80,10 @@ Inventory locate_inventory(const Config& config, const std::optional<Run>& run, 
     return inventory;
 }
 
+bool is_absent(const Inventory& inventory) {
+    return inventory.sources.empty() && !inventory.chosen && !inventory.run && !inventory.embedding;
+}
+
 Words playbook_folders(const Inventory& inventory) {
     if (!inventory.run) return {""};
     const Run& run = *inventory.run;
@@ -132,7 +99,7 @@ Words playbook_folders(const Inventory& inventory) {
 
 std::string stamp_of(const Inventory& inventory) {
     const Config& config = inventory.config;
-    if (inventory.told) return stamp_line(inventory.told_hosts);
+    if (inventory.plugin_vars) return {};
     std::string stamp;
     Walk walk([&](const std::string& path) { stamp += stamp_line(path); });
     walk(config.path);
@@ -144,9 +111,9 @@ std::string stamp_of(const Inventory& inventory) {
     if (inventory.run) return stamp;  // its environment is fixed
     walk(first_set(
         config.get_paths("ANSIBLE_VAULT_PASSWORD_FILE", "defaults", "vault_password_file", "\n").value_or(Words{})));
-    const bool any_may_count = runs_programs(inventory);
+    const Dependencies dependencies = dependencies_of(inventory);
     for (const auto& [name, value] : config.environment) {
-        if (any_may_count ? !is_noise(name) : is_ansibles(name)) stamp += name + "=" + value + '\0';
+        if (dependencies.has(name)) stamp += name + "=" + value + '\0';
     }
     return stamp;
 }

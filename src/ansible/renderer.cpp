@@ -46,13 +46,13 @@ std::string plain(const json::Value& value) {
     return value.is_object() ? json::text(value, "__ansible_unsafe") : json::text(value);
 }
 
-Variable Renderer::first_of(std::initializer_list<std::string_view> names) {
+Variable Renderer::first_of(std::initializer_list<std::string_view> names, const std::string& title) {
     for (const auto name : names) {
         if (json::at(variables_, name).is_null()) continue;
-        Variable variable{.name = std::string(name)};
+        Variable variable{.name = first_set({title, std::string(name)})};
         references_ = 0;
         problem_.clear();
-        const auto value = look_up(variable.name);
+        const auto value = look_up(std::string(name));
         if (!value) variable.problem = variable.name + " " + problem_;
         variable.value = trim(value.value_or(""));
         if (!value || !variable.value.empty()) return variable;
@@ -60,10 +60,11 @@ Variable Renderer::first_of(std::initializer_list<std::string_view> names) {
     return {};
 }
 
-Variable Renderer::first_seen(std::initializer_list<std::string_view> names) {
-    Variable variable = first_of(names);
+Variable Renderer::first_seen(std::initializer_list<std::string_view> names, const std::string& title) {
+    Variable variable = first_of(names, title);
     for (const auto name : names) {
-        if (variable.name.empty() && json::members(variables_).contains(name)) variable.name = name;
+        if (variable.name.empty() && json::members(variables_).contains(name))
+            variable.name = first_set({title, std::string(name)});
     }
     return variable;
 }
@@ -100,7 +101,7 @@ std::optional<std::string> Renderer::look_up(const std::string& name) {
 std::optional<std::string> Renderer::render(const std::string& text) {
     const auto replace = [&](const std::string& name) { return look_up(variable_in(name)); };
     auto result = contains(text, "{%") || contains(text, "{#") ? std::nullopt : substitute(text, replace);
-    return result ? result : fail("is the template '" + text + "', which iapssh cannot render");
+    return result ? result : fail("is a template that iapssh cannot render");
 }
 
 }  // namespace iapssh::ansible

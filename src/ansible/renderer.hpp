@@ -13,10 +13,10 @@ class Renderer {
 public:
     Renderer(const std::string& host, const json::Value& variables) : host_(host), variables_(variables) {}
 
-    // The first of these that the host has, and that is not empty.
-    Variable first_of(std::initializer_list<std::string_view> names);
+    // The first of these that the host has, and that is not empty. `title` replaces its name.
+    Variable first_of(std::initializer_list<std::string_view> names, const std::string& title = "");
     // The same, or else one that it has as an empty value or as null.
-    Variable first_seen(std::initializer_list<std::string_view> names);
+    Variable first_seen(std::initializer_list<std::string_view> names, const std::string& title = "");
     // Leaves what it cannot render as it is.
     std::string render_partly(const std::string& text, int depth = 0);
 

@@ -8,6 +8,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <sys/stat.h>
 
+#include <fstream>
+
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/text.hpp"
 
@@ -17,7 +19,7 @@ namespace {
 constexpr const char* to_stderr = "stderr";
 
 bool hushed = false;
-Audience listening;
+std::string warnings_file;
 
 spdlog::logger stderr_logger() {
     spdlog::logger made(to_stderr, std::make_shared<spdlog::sinks::stderr_sink_mt>());
@@ -32,8 +34,13 @@ spdlog::logger& logger() {
 }
 
 void write(spdlog::level::level_enum level, const std::string& message, spdlog::logger& to = logger()) {
-    if (hushed && level == spdlog::level::warn && to.name() == to_stderr) return;
-    if (to.should_log(level)) to.log(level, spdlog::string_view_t(printable(message)));
+    if (!to.should_log(level)) return;
+    if (level == spdlog::level::warn && to.name() == to_stderr) {
+        const bool was_sent = !warnings_file.empty() && std::ofstream(warnings_file, std::ios::app)
+                                                            << printable(message) + "\n";
+        if (was_sent || hushed) return;
+    }
+    to.log(level, spdlog::string_view_t(printable(message)));
 }
 
 void log_to(const std::string& file) {
@@ -71,15 +78,14 @@ void warn(const std::string& message) {
     write(spdlog::level::warn, message);
 }
 
-void announce(const std::string& message, const std::string& topic) {
+void announce(const std::string& message) {
     if (logger().name() != to_stderr) warn(message);
-    if (listening && listening(printable(message), first_set({topic, message}))) return;
     spdlog::logger terminal = stderr_logger();
     write(spdlog::level::warn, message, terminal);
 }
 
-void announce_to(Audience audience) {
-    listening = std::move(audience);
+void send_warnings_to(const std::string& file) {
+    warnings_file = file;
 }
 
 void hush() {

@@ -1,14 +1,12 @@
 #include "cli/context.hpp"
 
 #include "cli/terminal.hpp"
-#include "iapssh/ansible/audience.hpp"
 #include "iapssh/ansible/typed_user.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/gce/retry.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "iapssh/session/new_users.hpp"
 #include "iapssh/session/proxy.hpp"
-#include "iapssh/session/sweep.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -26,9 +24,10 @@ bool has_stated_user(const resolve::Target& target, const std::optional<ansible:
     return !user.empty() && (!target.has_typed_user() || (run && !ansible::may_have_typed(*run, user)));
 }
 
-LongOptions gclouds_among(LongOptions flags) {
+LongOptions gclouds_among(LongOptions flags, const std::string& project) {
+    if (!project.empty()) flags.push_back({"project", project});
     std::erase_if(flags, [](const auto& flag) {
-        return config::is_setting_flag(flag.name) || config::is_plugin_flag(flag.name);
+        return config::is_setting_flag(flag.name) || ansible::is_plugin_flag(flag.name);
     });
     return flags;
 }
@@ -42,27 +41,14 @@ Words log_flags(const config::Settings& settings) {
 
 }  // namespace
 
-resolve::Rules rules_of(const config::Settings& settings, const ansible::Config& config) {
-    return {settings.direct, settings.guess, resolve::claims_of_settings(config, settings.project)};
-}
-
 Context::Context(const LongOptions& given, config::Config loaded)
-    : flags(gclouds_among(given)),
+    : flags(gclouds_among(given, loaded.project)),
       settings(std::move(loaded.settings)),
       inventory(std::move(loaded.inventory)),
-      resolver(catalog, rules_of(settings, inventory.config), [this](const LongOptions& identity) {
+      resolver(catalog, config::rules_of(settings, inventory), flags, [this](const LongOptions& identity) {
           session::Services& own = services(identity);
           return resolve::Cloud{own.backend, own.config};
-      }) {
-    log::announce_to(ansible::audience_of(inventory));
-    // Not for a ProxyCommand of iapssh's own, whose starter has said so.
-    if (!inventory.config.environment.empty()) config::warn_of_unknown_variables();
-    session::sweep_state();
-}
-
-Context::~Context() {
-    log::announce_to(nullptr);
-}
+      }) {}
 
 Deadline Context::deadline_for(const openssh::Call& call) {
     return {clock, settings.wait.value_or(openssh::time_value(call, "ConnectTimeout").value_or(default_wait))};
@@ -84,7 +70,6 @@ session::ConnectOptions Context::options_for(const resolve::Target& target) cons
 }
 
 void Context::confirm_users(const std::vector<resolve::Selected>& selected) {
-    resolve::announce_guesses(selected);
     for (const auto& one : selected) {
         const resolve::Target& target = one.target;
         if (one.failure || target.direct || login::never_enrols(settings.enrol, target.call, target.vm)) continue;
@@ -125,7 +110,7 @@ session::Services& Context::common_services() {
         (project != nullptr && contains(project->word(), ","))) {
         std::erase_if(common, is_project);
     }
-    return services(resolver.common_flags({.flags = common}));
+    return services(resolver.common_flags(common));
 }
 
 std::vector<resolve::Selected> Context::select(const Words& patterns, resolve::PlainWord meaning) {
@@ -135,9 +120,9 @@ std::vector<resolve::Selected> Context::select(const Words& patterns, resolve::P
 
 resolve::Target Context::find_vm(const std::string& destination) {
     Deadline deadline = deadline_for();
-    resolve::Target target = resolver.resolve(resolve::question_of(destination, flags), deadline);
+    resolve::Target target = resolver.resolve(resolve::call_to(destination), deadline);
     if (!target.direct) return target;
-    throw Error("it is a direct host, which has no tunnel", "Connect to it without iapssh").about(target.question.word);
+    throw Error("it is a direct host, which has no tunnel", "Connect to it without iapssh").about(target.word);
 }
 
 void Context::with_router(const resolve::Target& target, const session::ConnectOptions& options, Deadline& deadline,

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "iapssh/ansible/plugin.hpp"
 #include "iapssh/config/config.hpp"
 #include "iapssh/resolve/selection.hpp"
 #include "iapssh/session/router.hpp"
@@ -16,7 +17,6 @@ public:
     explicit Context(const openssh::LongOptions& given) : Context(given, config::read_config(given)) {}
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
-    ~Context();
 
     Deadline deadline_for(const openssh::Call& call = {});
     [[nodiscard]] session::ConnectOptions options_for(const resolve::Target& target) const;
@@ -54,7 +54,5 @@ public:
 private:
     std::map<Words, std::unique_ptr<session::Services>> services_;
 };
-
-resolve::Rules rules_of(const config::Settings& settings, const ansible::Config& config);
 
 }  // namespace iapssh::cli

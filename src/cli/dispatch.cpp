@@ -4,14 +4,12 @@
 
 #include "cli/names.hpp"
 #include "cli/ssh/connect.hpp"
-#include "cli/ssh/parse.hpp"
+#include "cli/ssh/shims.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/login/gcloud_shim.hpp"
-#include "iapssh/openssh/programs.hpp"
 #include "iapssh/session/commands.hpp"
-#include "iapssh/session/report.hpp"
+#include "iapssh/session/sweep.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -34,6 +32,7 @@ int run_subcommand(const Subcommand& subcommand, const Words& words) {
         if (!arguments.has("wildcard") && !arguments.has("match")) {
             take_environment_of_all(std::span(arguments.operands).first(hosts), arguments.flags);
         }
+        if (subcommand.reach != FlagReach::log && subcommand.name != "init") session::sweep_state();
         return subcommand.run(arguments);
     } catch (const Error& error) {
         report(error);
@@ -55,23 +54,6 @@ int run_help(const Words& words) {
     return 0;
 }
 
-// gcloud also asks its ssh what it supports.
-Outcome gcloud_shim(const Words& words) {
-    const openssh::Call call = parse_call(openssh::Tool::ssh, words);
-    if (call.operands.empty()) return openssh::command_for(call);
-    print(login::hand_over(call));
-    return 0;
-}
-
-// The connection plugin links iapssh as the ssh that synchronize finds, and says which host that is for.
-Outcome rsync_shim(const Words& host_and_flags, const Words& words) {
-    const openssh::Call call = parse_call(openssh::Tool::ssh, words);
-    if (openssh::host_of(call) != after_last(host_and_flags.front(), '@')) return openssh::command_for(call);
-    Words all(host_and_flags.begin() + 1, host_and_flags.end());
-    append(all, words);
-    return route(openssh::Tool::ssh, all);
-}
-
 }  // namespace
 
 int report(const std::exception& error) {
@@ -86,19 +68,7 @@ Outcome run(const Words& argv) {
     // The name is that of a link, or of a shim for programs that run whatever "ssh" is on PATH.
     std::string name = argv.empty() || !words.empty() ? "iapssh" : after_last(argv.front(), '/');
     if (!argv.empty()) words.insert(words.end(), argv.begin() + 1, argv.end());
-    if (name == "ssh" && login::is_gcloud_shim()) return gcloud_shim(words);
-    if (const auto told = os::take_env("IAPSSH_INTERNAL_HOST"); name == "ssh" && !told.empty()) {
-        return rsync_shim(split(told, '\x1f'), words);
-    }
-    if (name == session::askpass_name) {
-        // ssh also runs it for a notice, such as to touch a security key.
-        session::send_report({.prompted = os::env("SSH_ASKPASS_PROMPT") != "none"});
-        const std::string callers = session::own_params().value_or(session::ProxyParams{}).askpass;
-        if (callers.empty()) return check_failed;
-        os::Command command{{contains(callers, "/") ? callers : os::find_program(callers).value_or(callers)}};
-        append(command.argv, words);
-        return command;
-    }
+    if (auto outcome = run_as_shim(name, words)) return std::move(*outcome);
     const bool shim = openssh::tool_named(name).has_value();
     auto tool = openssh::tool_named(name.starts_with("iap") ? name.substr(3) : name).value_or(openssh::Tool::ssh);
 
@@ -106,13 +76,7 @@ Outcome run(const Words& argv) {
         Words others = words;
         others.erase(others.begin() + static_cast<std::ptrdiff_t>(at));
         if (words[at] == "help") return run_help(others);
-        const bool is_forced = words[at].starts_with('+');
-        const Subcommand* subcommand = find_subcommand(words[at].substr(is_forced ? 1 : 0));
-        if (subcommand != nullptr &&
-            (is_forced || !subcommand->yields ||
-             !is_a_host(words[at], {words.begin(), words.begin() + static_cast<std::ptrdiff_t>(at)}))) {
-            return run_subcommand(*subcommand, others);
-        }
+        if (const Subcommand* subcommand = find_subcommand(words[at])) return run_subcommand(*subcommand, others);
         if (const auto named = openssh::tool_named(words[at])) {
             tool = *named;
             words = others;

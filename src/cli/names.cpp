@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cli/context.hpp"
-#include "cli/ssh/parse.hpp"
+#include "iapssh/ansible/plugin.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/config/environments.hpp"
@@ -29,26 +29,18 @@ std::vector<resolve::Host> entries_in(const ansible::Inventory& inventory, const
 
 bool is_in_environment(const std::string& host, const std::string& name, openssh::LongOptions flags) {
     flags.push_back({"env", name});
-    return !entries_in(config::read_config(flags).inventory, host).empty();
+    const config::Config there = config::read_config(flags);
+    return !there.project.empty() || !entries_in(there.inventory, host).empty();
 }
 
 }  // namespace
 
-bool is_a_host(const std::string& word, const Words& before) try {
-    if (ansible::find_calling_run()) return true;
-    Words words = before;
-    words.push_back(word);
-    return !entries_in(config::read_config(parse_call(openssh::Tool::ssh, words).long_options).inventory, word).empty();
-} catch (const Error&) {
-    return false;  // the subcommand says what is wrong, if that matters to it
-}
-
 std::string take_environment(std::string& word, const openssh::LongOptions& flags, const openssh::Call& call) {
     const std::string host = after_last(word, '@');
     std::string ending = after_last(host, '.');
-    const bool is_told =
-        std::any_of(flags.begin(), flags.end(), [](auto& flag) { return config::is_plugin_flag(flag.name); });
-    if (ending == host || is_told || gce::parse_qualified(host) || !os::canonical_address(host).empty() ||
+    const bool has_plugin =
+        std::any_of(flags.begin(), flags.end(), [](auto& flag) { return ansible::is_plugin_flag(flag.name); });
+    if (ending == host || has_plugin || gce::parse_qualified(host) || !os::canonical_address(host).empty() ||
         !os::exists(config::environments_path()) || ansible::find_calling_run() ||
         ansible::find_embedding_program(call)) {
         return {};

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "cli/subcommands.hpp"
+#include "iapssh/ansible/plugin.hpp"
 #include "iapssh/base/format.hpp"
 
 namespace iapssh::cli {
@@ -132,7 +133,7 @@ std::size_t skip_flags(const Words& words) {
     std::size_t at = 0;
     for (; at < words.size() && words[at] != "--" && (words[at].starts_with("--") || words[at] == "-i"); ++at) {
         const std::string name = words[at].substr(2);
-        if (config::is_plugin_flag(name.substr(0, name.find('=')))) break;
+        if (ansible::is_plugin_flag(name.substr(0, name.find('=')))) break;
         if (words[at] == "-i" || config::is_setting_flag(name) || gcloud::flag_takes_value(name)) ++at;
     }
     return std::min(at, words.size());
@@ -144,8 +145,7 @@ std::string general_help() {
         "Usage: iapssh [ssh options] [USER@]HOST [COMMAND]\n"
         "       iapscp [scp options] SOURCE... TARGET\n"
         "       iapsftp [sftp options] [USER@]HOST\n"
-        "       iapssh ssh|scp|sftp ...     the same; reaches a VM that is named like a subcommand\n"
-        "       iapssh +SUBCOMMAND ...      the subcommand, even where the inventory has a host of that name\n\n";
+        "       iapssh ssh|scp|sftp ...     the same; reaches a VM that is named like a subcommand\n\n";
     text += about_hosts +
             std::string("For iapssh it may also be a PATTERN. If several VMs fit, a terminal is asked which.\n") +
             std::string("\nSubcommands, each described by 'iapssh help SUBCOMMAND':\n");

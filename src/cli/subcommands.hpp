@@ -38,7 +38,6 @@ struct Subcommand {
     int (*run)(const Arguments& arguments);
     FlagReach reach;
     bool connects = false;  // fails with 255, as ssh does
-    bool yields = false;    // to a host of its name, which earlier releases reached
 };
 
 const std::vector<Subcommand>& subcommands();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "iapssh/ansible/plugin.hpp"
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/config/environments.hpp"
@@ -27,7 +28,7 @@ Words values_of(const LongOptions& flags, std::string_view name) {
     return values;
 }
 
-std::optional<ansible::Run> told_run(const LongOptions& flags) {
+std::optional<ansible::Run> plugins_run(const LongOptions& flags) {
     const Words ids = values_of(flags, "run");
     if (ids.empty()) return std::nullopt;
     const auto id = parse_count(ids.back());
@@ -44,28 +45,51 @@ std::optional<ansible::Run> told_run(const LongOptions& flags) {
 // That of the calling run, or of the project that the current folder is in.
 ansible::Config find_config(const std::optional<ansible::Run>& run) {
     if (run) return ansible::load_config(run->folder, run->environment, false);
-    return ansible::load_project_config(os::current_folder(), os::environment());
+    // sshfs and "autossh -f" change to / before they start their ssh, and only $PWD still names the folder.
+    const std::string folder = os::current_folder();
+    const std::string typed_in = os::env("PWD");
+    const bool has_left = folder == "/" && typed_in.starts_with('/') && os::is_folder(typed_in);
+    return ansible::load_project_config(has_left ? os::real_path(typed_in) : folder, os::environment());
 }
 
-// What the shell says about some other project does not count.
-Config config_in(const Environment& environment, const LongOptions& flags) {
+ansible::Config ansible_config_of(const Environment& environment, os::Environment variables) {
     if (!os::is_folder(environment.folder)) {
         throw Error("the environment " + environment.name + " is in " + environment.folder + ", which is gone",
                     "Correct " + environments_path());
     }
+    const std::string own = os::absolute_path(first_set({environment.config, "ansible.cfg"}), environment.folder);
+    if (!environment.config.empty()) variables["ANSIBLE_CONFIG"] = own;
+    ansible::Config config = ansible::load_config(environment.folder, variables, true);
+    const bool can_do_without = environment.config.empty() && !environment.inventory.empty();
+    if (!config.ignored.empty() || (config.path != own && !can_do_without)) {
+        throw Error("the ansible.cfg of the environment " + environment.name + " is missing, or not yours alone",
+                    "Restore " + own + ", or correct " + environments_path());
+    }
+    // The one in the home folder may stand in for one that has gone, and says nothing of this environment's hosts.
+    std::erase_if(config.ini.entries, [&](const Ini::Entry& entry) {
+        return config.path != own && (entry.key == "project" || entry.key == "zone" || entry.key == "guess");
+    });
+    return config;
+}
+
+// What the shell says about some other project does not count.
+Config config_in(const Environment& environment, const LongOptions& flags) {
     os::Environment variables = os::environment();
-    for (const char* name : {"ANSIBLE_CONFIG", "ANSIBLE_INVENTORY", "IAPSSH_INVENTORY", "IAPSSH_PROJECT"}) {
+    for (const char* name :
+         {"ANSIBLE_CONFIG", "ANSIBLE_INVENTORY", "IAPSSH_INVENTORY", "IAPSSH_PROJECT", "IAPSSH_GUESS"}) {
         variables.erase(name);
     }
-    if (!environment.config.empty()) {
-        variables["ANSIBLE_CONFIG"] = os::absolute_path(environment.config, environment.folder);
-    }
-    const ansible::Config config = ansible::load_config(environment.folder, variables, true);
-    if (!config.ignored.empty() || (!environment.config.empty() && config.path != variables["ANSIBLE_CONFIG"])) {
-        throw Error("the ansible.cfg of the environment " + environment.name + " is missing, or not yours alone",
-                    "Correct it, or " + environments_path());
-    }
+    const bool is_a_project = environment.folder.empty();
+    const ansible::Config config = is_a_project
+                                       ? ansible::Config{.folder = os::current_folder(), .environment = variables}
+                                       : ansible_config_of(environment, variables);
+    for (const auto& [name, value] : environment.settings) variables["IAPSSH_" + upper(name)] = value;
     Settings settings = apply_settings(flags, config, std::nullopt, variables);
+    settings.guess = settings.guess.value_or(false);
+    if (environment.settings.contains("project")) settings.project_origin = "the environment " + environment.name;
+    if (is_a_project) {
+        return {settings, {config, {}, settings.inventory.value_or(Words{})}, settings.project};
+    }
     if (!environment.inventory.empty() && openssh::find_option(flags, "inventory") == nullptr) {
         settings.inventory.emplace();
         for (const auto& source : split_list(environment.inventory, ",")) {
@@ -78,36 +102,43 @@ Config config_in(const Environment& environment, const LongOptions& flags) {
 
 }  // namespace
 
-bool is_plugin_flag(const std::string& name) {
-    return name == "host-var" || name == "other-hosts" || name == "inventory-project" || name == "run";
-}
-
 Config read_config(const LongOptions& flags, const openssh::Call& call) {
-    const bool told =
-        std::any_of(flags.begin(), flags.end(), [](const auto& flag) { return is_plugin_flag(flag.name); });
+    const bool has_plugin = ansible::is_from_plugin(flags);
     if (const Words names = values_of(flags, "env"); !names.empty()) {
-        if (told || names.front() != names.back()) {
+        if (has_plugin || names.front() != names.back()) {
             throw Error("the call names two environments, or one beside the plugin", "Leave --env out", Fault::usage);
         }
         return config_in(find_environment(names.back()), flags);
     }
-    const auto run = told ? told_run(flags) : ansible::find_calling_run();
-    const auto embedding = told || run ? std::nullopt : ansible::find_embedding_program(call);
+    const auto run = has_plugin ? plugins_run(flags) : ansible::find_calling_run();
+    const auto embedding = has_plugin || run ? std::nullopt : ansible::find_embedding_program(call);
     const ansible::Config config =
         embedding ? ansible::load_config(os::current_folder(), os::environment(), true) : find_config(run);
     const Settings settings = apply_settings(flags, config, run);
-    if (!config.ignored.empty() && !run) {
-        log::warn("ignoring " + config.ignored + ": it or its folder is not yours alone; ANSIBLE_CONFIG can name it");
+    if (has_plugin) {
+        log::send_warnings_to(first_set(values_of(flags, "warnings")));
+        return {settings, {config, run, {}, values_of(flags, "host-var")}};
     }
-    if (!told) {
-        ansible::Inventory inventory = ansible::locate_inventory(config, run, settings.inventory);
-        inventory.embedding = embedding;
-        return {settings, inventory};
-    }
-    Words projects;
-    for (const auto& value : values_of(flags, "inventory-project")) append_new(projects, {after_last(value, '/')});
-    return {settings,
-            {config, run, {}, values_of(flags, "host-var"), first_set(values_of(flags, "other-hosts")), projects}};
+    ansible::Inventory inventory = ansible::locate_inventory(config, run, settings.inventory);
+    inventory.embedding = embedding;
+    if (config.ignored.empty() || run) return {settings, inventory};
+    log::warn("ignoring " + config.ignored + ": it or its folder is not yours alone; ANSIBLE_CONFIG can name it");
+    // Its inventory is there all the same, and may put the hosts anywhere.
+    Config loaded{settings, inventory};
+    loaded.settings.guess = settings.guess.value_or(false);
+    return loaded;
+}
+
+resolve::Rules rules_of(const Settings& settings, const ansible::Inventory& inventory) {
+    resolve::Rules rules = resolve::rules_in(inventory.config);
+    rules.direct = settings.direct;
+    rules.guess = settings.guess.value_or(ansible::is_absent(inventory));
+    if (settings.project.empty()) return rules;
+    const std::string& path = inventory.config.path;
+    rules.everyone.project = settings.project_origin.empty()
+                                 ? resolve::Stated{settings.project, "[iapssh] project", "", path}
+                                 : resolve::Stated{settings.project, settings.project_origin};
+    return rules;
 }
 
 Config read_settings_only(const LongOptions& flags, bool self_contained) {

@@ -4,9 +4,11 @@
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/ini.hpp"
+#include "iapssh/config/settings.hpp"
 #include "iapssh/os/environment.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/lock.hpp"
+#include "iapssh/os/user_files.hpp"
 
 namespace iapssh::config {
 namespace {
@@ -21,6 +23,10 @@ bool is_name(const std::string& name) {
 
 bool looks_commented(const std::string& value) {
     return contains(value, " #") || contains(value, " ;") || contains(value, "\t#") || contains(value, "\t;");
+}
+
+bool can_be_in_environment(const std::string& key) {
+    return key == "project" || (key != "env" && !contains(key, "-") && is_setting_flag(replace_all(key, "_", "-")));
 }
 
 struct File {
@@ -53,6 +59,19 @@ struct File {
         return quoted ? value.substr(1, value.size() - 2) : value;
     }
 
+    void check_setting(const Ini::Entry& entry, const std::string& value) const {
+        if (!can_be_in_environment(entry.key)) {
+            throw line_error(path, entry.first_line,
+                             "'" + entry.key + "' is not folder, inventory, config or a setting");
+        }
+        if (value.empty()) throw line_error(path, entry.first_line, entry.key + " is empty");
+        try {
+            read_settings({}, {}, "/", {{"IAPSSH_" + upper(entry.key), value}});
+        } catch (const Error& error) {
+            throw line_error(path, entry.first_line, entry.key + " cannot be '" + value + "'", error.remedy());
+        }
+    }
+
     [[nodiscard]] Environment read_section(const Ini::Section& section) const {
         Environment found{trim(section.name)};
         if (!is_name(found.name)) {
@@ -66,14 +85,20 @@ struct File {
                 throw line_error(path, entry.last_line, "this line is indented, and so continues the one above");
             }
             if (!has_word({"folder", "inventory", "config"}, entry.key)) {
-                throw line_error(path, entry.first_line, "'" + entry.key + "' is not folder, inventory or config");
+                check_setting(entry, value);
+                found.settings[usual_spelling(entry.key)] = value;
+                continue;
             }
             if (entry.key == "folder" && !value.starts_with('/')) {
                 throw line_error(path, entry.first_line, "the folder must start with / or ~/");
             }
             (entry.key == "folder" ? found.folder : entry.key == "config" ? found.config : found.inventory) = value;
         }
-        if (found.folder.empty()) throw line_error(path, section.line, "this environment has no folder");
+        if (found.folder.empty() &&
+            (!found.settings.contains("project") || !found.inventory.empty() || !found.config.empty())) {
+            throw line_error(path, section.line, "this environment has no folder",
+                             "Give it one, or only a project and settings");
+        }
         return found;
     }
 
@@ -107,18 +132,14 @@ struct File {
     }
 
     void write() const {
-        const std::string real = os::real_path(path);
-        const auto info = os::file_info(real);
-        os::make_folders(os::parent_folder(real));
-        os::write_atomically(real, text, info ? info->permissions : 0600, os::Keep::through_crash);
+        os::make_folders(os::parent_folder(path));
+        os::write_users_file(path, text, 0600);
     }
 };
 
 File read_whole() {
     File file;
-    const auto text = os::exists(file.path) ? os::read_file(file.path) : "";
-    if (!text) throw errno_error("read " + file.path);
-    file.text = *text;
+    file.text = os::read_users_file(file.path);
     file.parse();
     return file;
 }
@@ -145,25 +166,26 @@ Environment find_environment(const std::string& name) {
 }
 
 void add_environment(const Environment& environment) {
-    const auto& [name, folder, inventory, config] = environment;
+    const auto& [name, folder, inventory, config, settings] = environment;
     if (!is_name(name)) {
         throw Error("'" + name + "' cannot be an environment's name",
                     "Use small letters, digits, '-' and '_', such as stage", Fault::usage);
     }
     const os::Lock lock = lock_for_writing();
     File file = read_whole();
-    const auto is_it = [&environment](const Environment* one) {
-        return one != nullptr && one->folder == environment.folder && one->inventory == environment.inventory &&
-               one->config == environment.config;
-    };
+    const auto is_it = [&environment](const Environment* one) { return one != nullptr && *one == environment; };
     if (is_it(file.find(name))) return;
     if (const Environment* old = file.find(name)) {
-        throw Error(name + " is an environment already, in " + old->folder,
-                    "Run 'iapssh env remove " + name + "' first");
+        throw Error(
+            name + " is an environment already, in " + first_set({old->folder, value_of(old->settings, "project")}),
+            "Run 'iapssh env remove " + name + "' first");
     }
     std::string added = file.ini.sections.empty() ? sformat("[{}]\nversion = {}\n", own_section, file_version) : "";
     added += "\n[" + name + "]\n";
-    for (const auto& [key, value] : {std::pair{"folder", folder}, {"inventory", inventory}, {"config", config}}) {
+    std::vector<std::pair<std::string, std::string>> entries = {
+        {"folder", folder}, {"inventory", inventory}, {"config", config}};
+    entries.insert(entries.end(), settings.begin(), settings.end());
+    for (const auto& [key, value] : entries) {
         if (printable(value) != value || strip_like_python(value) != value) {
             throw Error(file.path + " cannot hold '" + value + "'",
                         "Use a path without control characters or a space at its end");

@@ -12,7 +12,8 @@ namespace iapssh::config {
 struct SettingValue {
     std::string text;
     std::string origin;
-    std::string folder;  // where a relative path starts
+    std::string folder;      // where a relative path starts
+    std::string variable{};  // if it came from one
 
     [[noreturn]] void refuse(const std::string& expected) const {
         throw Error(origin + " cannot be '" + text + "'", "Use " + expected, Fault::usage);
@@ -50,6 +51,7 @@ void set_inventory(Settings& settings, const SettingValue& value) {
 void set_project(Settings& settings, const SettingValue& value) {
     if (!gce::is_project(value.text)) value.refuse("a project id, such as shop-prod");
     settings.project = value.text;
+    settings.project_origin = value.variable;
 }
 
 // A misspelt "direct" or "inventory" would send calls somewhere else than the user meant.
@@ -63,6 +65,18 @@ void refuse_unknown_keys(const ansible::Config& config) {
                     (near.empty() ? "Use one of " + join(known, ", ") + "." : "Did you mean " + near.front() + "?") +
                         " A newer iapssh may know it",
                     Fault::usage);
+    }
+}
+
+void refuse_unknown_variables(const os::Environment& variables) {
+    for (const auto& [name, value] : variables) {
+        if (!name.starts_with("IAPSSH_") || name.starts_with("IAPSSH_INTERNAL_")) continue;
+        Words known;
+        for (const auto& setting : setting_table()) known.push_back(setting.variable());
+        if (name == upper(name) && has_word(known, "IAPSSH_" + upper(usual_spelling(lower(name.substr(7)))))) continue;
+        const Words near = nearest(name, known);
+        throw Error("the variable " + name + " is no setting",
+                    near.empty() ? "Unset it" : "Did you mean " + near.front() + "?", Fault::usage);
     }
 }
 
@@ -95,9 +109,9 @@ const std::vector<Setting>& setting_table() {
         {"direct", "PATTERNS", "hosts for plain OpenSSH (default: none)",
          [](Settings& settings, Value value) { settings.direct = split_list(value.text, ", \t\n"); }},
         // The flag of this name is gcloud's, and does more.
-        {"project", "", "the project of the hosts that have none (default: the inventory's only one, else gcloud's)",
-         set_project},
-        {"guess", "yes|no", "where nothing states a host's project, guess it and say so; no refuses (default: yes)",
+        {"project", "", "the project of the hosts that have none (default: none)", set_project},
+        {"guess", "yes|no",
+         "hosts without a project are in gcloud's default (default: only by hand without an inventory)",
          [](Settings& settings, Value value) { settings.guess = value.yes(); }},
         {"log_level", "LEVEL", "debug, info, warn, error or off (default: warn)",
          [](Settings& settings, Value value) { settings.log_level = lower(value.text); }},
@@ -120,21 +134,10 @@ std::string usual_spelling(const std::string& name) {
     return name;
 }
 
-void warn_of_unknown_variables() {
-    Words known;
-    for (const auto& setting : setting_table()) known.push_back(setting.variable());
-    for (const auto& [name, value] : os::environment()) {
-        if (!name.starts_with("IAPSSH_") || name.starts_with("IAPSSH_INTERNAL_")) continue;
-        if (name == upper(name) && has_word(known, "IAPSSH_" + upper(usual_spelling(lower(name.substr(7)))))) continue;
-        const Words near = nearest(name, known);
-        log::announce(name + " is no setting, and has no effect" +
-                      (near.empty() ? "" : ". Did you mean " + near.front() + "?"));
-    }
-}
-
 Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config, const std::string& folder,
                        const os::Environment& variables) {
     refuse_unknown_keys(config);
+    refuse_unknown_variables(variables);
     Settings settings;
     for (const auto& setting : setting_table()) {
         // By where they stand: flags, variables, the file.
@@ -146,7 +149,7 @@ Settings read_settings(const openssh::LongOptions& flags, const ansible::Config&
             if (flag != nullptr) given[0].push_back({flag->value.value_or(""), "--" + flag->name, folder});
             const std::string variable = "IAPSSH_" + upper(name);
             if (const auto text = value_of(variables, variable); !text.empty()) {
-                given[1].push_back({text, variable, folder});
+                given[1].push_back({text, variable, folder, variable});
             }
             if (const auto text = config.get("", "iapssh", name).value_or(""); !text.empty()) {
                 given[2].push_back({text, name + " in " + config.path, os::parent_folder(config.path)});
@@ -159,6 +162,20 @@ Settings read_settings(const openssh::LongOptions& flags, const ansible::Config&
                         Fault::usage);
         }
         setting.apply(settings, first->front());
+    }
+    return settings;
+}
+
+Dictionary settings_among(const openssh::LongOptions& flags) {
+    read_settings(flags, {}, os::current_folder());
+    gcloud::Flags projects;
+    Dictionary settings;
+    for (const auto& flag : flags) {
+        if (flag.name == "project") projects.add(flag);
+        const bool is_the_calls = flag.name == "inventory" || flag.name == "env" || flag.name.starts_with("log-");
+        if (flag.name == "project" || (is_setting_flag(flag.name) && !is_the_calls)) {
+            settings[usual_spelling(flag.name)] = flag.value.value_or("");
+        }
     }
     return settings;
 }

@@ -1,9 +1,8 @@
 #include <algorithm>
 
+#include "doctor/check_config.hpp"
 #include "doctor/remedies.hpp"
-#include "iapssh/ansible/config_edit.hpp"
 #include "iapssh/base/format.hpp"
-#include "iapssh/base/version.hpp"
 #include "iapssh/doctor/checks.hpp"
 #include "iapssh/doctor/obstacles.hpp"
 #include "iapssh/gce/refusals.hpp"
@@ -24,7 +23,7 @@ Check check_tools(session::Backend& backend, os::Runner& runner) {
         for (const char* name : {"scp", "sftp", "ssh-keygen"}) openssh::program(name);
         Words versions = {first_line(run({openssh::program("ssh"), "-V"}).err)};
         const auto ansible = os::find_program("ansible");
-        versions.push_back(ansible ? first_line(run({*ansible, "--version"}).out) : "no Ansible");
+        if (ansible) versions.push_back(first_line(run({*ansible, "--version"}).out));
         if (!backend.needs_gcloud() && !backend.config().is_installed()) {
             return {"tools", Status::ok, join(versions, ", ") + ", no gcloud"};
         }
@@ -33,95 +32,6 @@ Check check_tools(session::Backend& backend, os::Runner& runner) {
     } catch (const Error& error) {
         return failed("tools", error);
     }
-}
-
-std::string problem_with(const ansible::ExecutableSetting& setting, const std::string& value,
-                         const std::string& folder) {
-    const std::string tool = std::string(setting.program).substr(3);
-    if (value.empty()) return sformat("{} is not set, so plain {} would dial outside IAP", setting.key, tool);
-    if (after_last(value, '/') != setting.program) {
-        return sformat("{} is {}, not {}", setting.key, value, setting.program);
-    }
-    const bool found =
-        contains(value, "/") ? os::exists(os::absolute_path(value, folder)) : os::find_program(value).has_value();
-    return found ? "" : sformat("{} is {}, which Ansible will not find", setting.key, value);
-}
-
-// Empty for text that is no version, which is older than any.
-std::vector<std::int64_t> numbers_of(const std::string& text) {
-    std::vector<std::int64_t> numbers;
-    for (const auto& part : split_list(text, ".")) numbers.push_back(parse_count(part).value_or(0));
-    return numbers;
-}
-
-Check check_plugin(const ansible::Config& config) {
-    const Words usual = {os::home_folder() + "/.ansible/plugins/connection", "/usr/share/ansible/plugins/connection"};
-    for (const auto& folder :
-         config.get_paths("ANSIBLE_CONNECTION_PLUGINS", "defaults", "connection_plugins", ":").value_or(usual)) {
-        const std::string path = folder + "/" + ansible::plugin_file;
-        const auto text = os::read_file(path);
-        if (!text) continue;
-        if (*text == ansible::plugin_source()) return {"ansible.cfg", Status::ok, config.path + ", with the plugin"};
-        const std::string theirs = trim(between(*text, "\n# Version ", "\n"));
-        if (numbers_of(theirs) > numbers_of(version())) {
-            return {
-                "ansible.cfg", Status::fail,
-                sformat("{} is from iapssh {}, and this iapssh is older ({}): upgrade it", path, theirs, version())};
-        }
-        const std::string how = theirs == version() ? "differs from that of" : "is older than";
-        return {"ansible.cfg",
-                Status::warn,
-                sformat("{} {} this iapssh ({})", path, how, version()),
-                {"iapssh init --plugin"}};
-    }
-    return {"ansible.cfg",
-            Status::fail,
-            "transport is iapssh, but Ansible will not find that plugin",
-            {"iapssh init --plugin"}};
-}
-
-Check check_config(const ansible::Config& config) {
-    const std::string transport = config.get("ANSIBLE_TRANSPORT", "defaults", "transport").value_or("ssh");
-    const bool plugin = transport == "iapssh";
-    if (!plugin && !has_word({"ssh", "smart"}, after_last(transport, '.'))) {
-        return {"ansible.cfg",
-                Status::fail,
-                "transport is " + transport + ", so Ansible does not use iapssh",
-                {"iapssh init --plugin"}};
-    }
-    Words values;
-    Words problems;
-    for (const auto& setting : ansible::executable_settings) {
-        const std::string value =
-            config.get(setting.variable, "ssh_connection", setting.key).value_or(plugin ? setting.program : "");
-        if (!value.empty() && has_word(values, value)) {
-            problems.push_back(
-                sformat("{} is used twice, also as {}, which breaks copy with become", value, setting.key));
-        } else if (auto problem = problem_with(setting, value, config.folder); !problem.empty()) {
-            problems.push_back(problem);
-        }
-        values.push_back(value);
-    }
-    if (config.path.empty() && join(values, "").empty()) {
-        return {"ansible.cfg", Status::warn, "there is none here, so Ansible would not use iapssh", {"iapssh init"}};
-    }
-    if (!problems.empty()) return {"ansible.cfg", Status::fail, join(problems, "; "), {"iapssh init"}};
-    Check check = plugin ? check_plugin(config)
-                         : Check{"ansible.cfg", Status::ok, first_set({config.path, "set in the environment"})};
-    // In a home folder, the files around ansible.cfg are no project.
-    const bool looks = check.status == Status::ok && config.path.ends_with("/ansible.cfg");
-    const std::string user = looks ? unserved_synchronize(os::parent_folder(config.path), plugin) : "";
-    if (user.empty()) return check;
-    if (plugin) {
-        return {"ansible.cfg", Status::warn,
-                user +
-                    " uses synchronize with delegate_to, whose plain ssh would dial outside IAP. Leave out "
-                    "'delegate_to: localhost', which it does not need, or add 'rsync_opts: [--rsh=iapssh]'"};
-    }
-    return {"ansible.cfg",
-            Status::warn,
-            user + " uses synchronize, whose plain ssh would dial outside IAP",
-            {"iapssh init --plugin"}};
 }
 
 Check check_login(gcloud::Credentials& credentials, const gcloud::Config& config, Deadline deadline) {
@@ -150,8 +60,9 @@ Check check_login(gcloud::Credentials& credentials, const gcloud::Config& config
     }
 }
 
-Check check_inventory(const ansible::Inventory& inventory, const resolve::Rules& rules, session::Services& services) {
-    const std::string usual = services.config.get("core/project");
+Check check_inventory(resolve::Resolver& resolver, session::Services& services) {
+    const ansible::Inventory& inventory = resolver.catalog().inventory();
+    const resolve::Rules& rules = resolver.rules();
     const Words& sources = inventory.sources;
     if (sources.empty()) return {"inventory", Status::ok, "none: hosts are looked up in the project's instance list"};
     try {
@@ -170,10 +81,9 @@ Check check_inventory(const ansible::Inventory& inventory, const resolve::Rules&
         if (const auto tip = suggest_pipelining(listing, inventory.config, rules); !tip.empty()) {
             check.detail += "; " + tip;
         }
-        if (const auto guess = describe_guess(listing, inventory.config, rules, usual); !guess.empty()) {
-            check.detail += "; " + guess;
-            check.status = std::max(check.status, Status::warn);
-            check.fixes = {"iapssh init --project=PROJECT"};
+        for (const auto& refusal : refusals_in(listing, resolver)) {
+            check.detail += "; " + refusal.text();
+            check.status = Status::fail;
         }
         return check;
     } catch (const Error& error) {
@@ -189,11 +99,12 @@ Check failed(const std::string& name, const Error& error, Words fixes) {
     return {name, Status::fail, std::move(detail), std::move(fixes)};
 }
 
-Checks check_setup(session::Services& services, const ansible::Inventory& inventory, const resolve::Rules& rules,
-                   Seconds wait) {
-    return {check_tools(services.backend, services.runner), check_config(inventory.config),
+Checks check_setup(session::Services& services, resolve::Resolver& resolver, bool needs_ansible, Seconds wait) {
+    return {check_tools(services.backend, services.runner),
+            needs_ansible ? check_config(resolver.catalog().inventory().config, services.runner)
+                          : Check{"ansible.cfg", Status::skip, "not needed for this environment"},
             check_login(services.credentials, services.config, {services.clock, wait}),
-            check_inventory(inventory, rules, services)};
+            check_inventory(resolver, services)};
 }
 
 }  // namespace iapssh::doctor

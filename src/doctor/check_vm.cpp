@@ -80,10 +80,6 @@ private:
                 gce::require_running(instance_);
             });
             read_access();
-            if (!target_.guess.empty()) {
-                add({"vm", Status::warn, vm_.label() + " is running, but " + target_.guess});
-                return true;
-            }
             return add({"vm", Status::ok, vm_.label() + " is running"});
         } catch (const Error& error) {
             denied_ = error.fault() == Fault::api_denied;
@@ -103,9 +99,7 @@ private:
     void check_permissions() {
         login::MissingPermissions missing;
         std::set<login::Need> needs;
-        for (const auto part : {resolve::Part::vm, resolve::Part::zone}) {
-            if (target_.host.claims.is_from(part, resolve::Source::instance_list)) needs.insert(login::Need::lookup);
-        }
+        if (target_.was_listed) needs.insert(login::Need::lookup);
         // gcloud stops when it may not read them; native mode then trusts the first key it sees.
         if (services_.backend.needs_gcloud()) needs.insert(login::Need::guest_attributes);
         try {
@@ -211,7 +205,7 @@ private:
                                 : access_->certificates
                                     ? "OS Login signs a certificate for each connection"
                                     : "not enrolled in " + kind + " yet; the first connection does that" + advice;
-        add({"key", Status::warn, why, {"iapssh ssh " + shell_quote(target_.question.word) + " true"}});
+        add({"key", Status::warn, why, {"iapssh ssh " + shell_quote(target_.word) + " true"}});
         return add({"command", Status::skip, "logging in would enrol a key"});
     }
 

@@ -2,13 +2,9 @@
 
 #include <deque>
 
-#include "iapssh/ansible/config_edit.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/gcloud/proxy_command.hpp"
-#include "iapssh/os/command.hpp"
 #include "iapssh/os/files.hpp"
-#include "iapssh/resolve/patterns.hpp"
-#include "iapssh/resolve/resolver.hpp"
 
 namespace iapssh::doctor {
 namespace {
@@ -25,8 +21,11 @@ bool pipelines(const ansible::HostVars& host, const ansible::Config& config) {
 }
 
 bool is_behind_iap(const ansible::HostVars& host, const resolve::Rules& rules) {
-    return !parse_bool(host.direct.value).value_or(false) && !resolve::matches(rules.direct, host.name) &&
-           host.name != "localhost" && host.connection.value != "local";
+    return host.connection.value != "local" && !rules.is_direct(resolve::make_host(host));
+}
+
+bool has_forced_terminal(const ansible::HostVars& host) {
+    return has_word(gcloud::split_words(host.ssh_args), "-tt") || contains(lower(host.ssh_args), "requesttty=force");
 }
 
 bool has_delegated_synchronize(std::string_view text) {
@@ -36,18 +35,12 @@ bool has_delegated_synchronize(std::string_view text) {
             task.clear();
         }
         if (!line.starts_with('#')) task += line + "\n";
-        if (contains(task, "synchronize:") && contains(task, "delegate_to:")) return true;
+        const std::string delegate = between(task, "delegate_to:", "\n");
+        const bool stays = contains(delegate, "localhost") || contains(delegate, "127.0.0.1") ||
+                           contains(delegate, "inventory_hostname");
+        if (contains(task, "synchronize:") && !delegate.empty() && !stays) return true;
     }
     return false;
-}
-
-bool mentions_project(const std::string& path) {
-    const std::string text = lower(os::read_start(path, std::size_t{1} << 20).value_or(""));
-    const Words lines = text.starts_with("#!") && !contains(text, "iapssh") ? split_list(text, "\n") : Words{};
-    return std::any_of(lines.begin(), lines.end(), [](const std::string& line) {
-        return !line.starts_with('#') && (contains(line, "project") || contains(line, "--configuration") ||
-                                          contains(line, "cloudsdk_active_config_name"));
-    });
 }
 
 Words obstacles_of(const ansible::HostVars& host, const ansible::Config& config) {
@@ -63,8 +56,7 @@ Words obstacles_of(const ansible::HostVars& host, const ansible::Config& config)
         found.push_back(sformat("{} is {}, so Ansible does not use iapssh", variable.name,
                                 first_set({variable.value, "a template"})));
     }
-    const Words arguments = gcloud::split_words(lower(host.ssh_args));
-    if ((has_word(arguments, "-tt") || contains(lower(host.ssh_args), "requesttty=force")) && pipelines(host, config)) {
+    if (has_forced_terminal(host) && pipelines(host, config)) {
         found.emplace_back("-tt in ansible_ssh_args or its like makes pipelined modules hang");
     }
     return found;
@@ -89,55 +81,26 @@ std::vector<Obstacle> obstacles_in(const ansible::Listing& listing, const ansibl
     return obstacles;
 }
 
-Words hosts_without_project(const ansible::Listing& listing, const ansible::Config& config,
-                            const resolve::Rules& rules) {
-    Words hosts;
-    if (rules.claims.winner(resolve::Part::project) != nullptr) return hosts;
-    for (const auto& host : listing.hosts) {
-        if (!is_behind_iap(host, rules)) continue;
-        const resolve::Claims claims = resolve::make_host(host, config.environment).claims;
-        if (claims.winner(resolve::Part::project) == nullptr) hosts.push_back(host.name);
-    }
-    return hosts;
-}
-
-std::string describe_guess(const ansible::Listing& listing, const ansible::Config& config, const resolve::Rules& rules,
-                           const std::string& usual) {
-    const Words hosts = hosts_without_project(listing, config, rules);
-    if (hosts.empty()) return {};
-    Words projects;
-    for (const auto& host : listing.hosts) {
-        const std::string project = resolve::make_host(host, config.environment).claims.value(resolve::Part::project);
-        if (!project.empty() && is_behind_iap(host, rules)) append_new(projects, {project});
-    }
-    const std::string outcome = !rules.guess           ? "guess = no refuses to connect there"
-                                : projects.size() == 1 ? "iapssh guesses the inventory's only one, " + projects[0]
-                                : projects.empty() && !usual.empty() ? "iapssh guesses gcloud's default, " + usual
-                                                                     : "there is none to guess";
-    return sformat("no project is stated for {}, and {}", join_some(hosts, 10), outcome);
-}
-
-std::string wrapper_with_project(const ansible::Listing& listing, const ansible::Config& config) {
-    std::string programs;
-    for (const auto& setting : ansible::executable_settings) {
-        programs += " " + config.get("", "ssh_connection", setting.key).value_or("");
-    }
-    Words arguments = {config.get("", "ssh_connection", "ssh_args").value_or(""),
-                       config.get("", "ssh_connection", "ssh_common_args").value_or("")};
-    for (const auto& host : listing.hosts) append_new(arguments, {host.ssh_args});
-    for (const auto& text : arguments) {
-        if (const auto at = lower(text).find("proxycommand"); at != std::string::npos) {
-            programs += " " + text.substr(at);
+std::vector<Refusal> refusals_in(const ansible::Listing& listing, resolve::Resolver& resolver) {
+    std::vector<Refusal> refusals;
+    for (const auto& variables : listing.hosts) {
+        if (!has_word({"", "ssh", "smart", "iapssh"}, after_last(variables.connection.value, '.'))) continue;
+        resolve::Host host = resolve::make_host(variables, resolver.catalog().inventory().config.environment);
+        host.unread = listing.problem;
+        try {
+            resolver.locate({.operands = {host.name}}, host);
+        } catch (const Error& error) {
+            const auto same = std::find_if(refusals.begin(), refusals.end(),
+                                           [&](const Refusal& one) { return one.error.cause() == error.cause(); });
+            (same == refusals.end() ? refusals.emplace_back(Refusal{{}, error}) : *same).hosts.push_back(host.name);
         }
     }
-    for (const auto& word : split_list(programs, " \t\n='\"")) {
-        // gcloud's own launcher is a script too, and its flags are followed.
-        if (after_last(word, '/') == "gcloud") continue;
-        const std::string path = contains(word, "/") ? os::expand_path(word, config.folder, config.environment)
-                                                     : os::find_program(word).value_or("");
-        if (!os::reads_once(path) && mentions_project(path)) return word;
-    }
-    return {};
+    return refusals;
+}
+
+bool forces_terminal(const ansible::Listing& listing) {
+    return has_forced_terminal(listing.any_host) ||
+           std::any_of(listing.hosts.begin(), listing.hosts.end(), has_forced_terminal);
 }
 
 std::string suggest_pipelining(const ansible::Listing& listing, const ansible::Config& config,

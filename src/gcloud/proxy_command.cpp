@@ -1,6 +1,7 @@
 #include "iapssh/gcloud/proxy_command.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/program_options/parsers.hpp>
 
 #include "iapssh/base/error.hpp"
@@ -78,18 +79,16 @@ openssh::Remote far_end(const std::string& remote) {
         const std::string& word = words[at];
         const std::string next = at + 1 < words.size() ? words[at + 1] : "";
         if (word.starts_with("-W") || (word.starts_with('-') && word.ends_with('W') && made_of(word, "-"))) {
-            return openssh::parse_destination("ssh://" + (word.ends_with('W') ? next : word.substr(2)));
+            const std::string end = word.ends_with('W') ? next : word.substr(2);
+            const auto colon = std::min(end.rfind(':'), end.size());
+            return {.host = boost::trim_copy_if(end.substr(0, colon), boost::is_any_of("[]")),
+                    .port = after_last(end, ':')};
         }
         if (has_word({"nc", "ncat", "netcat"}, after_last(word, '/')) && at + 2 < words.size()) {
             return {.host = words[words.size() - 2], .port = words.back()};
         }
     }
     return {};
-}
-
-bool is_loopback(const std::string& host) {
-    return has_word({"localhost", "localhost.localdomain", "ip6-localhost", "0.0.0.0", "0"}, lower(host)) ||
-           host.starts_with("127.") || os::canonical_address(host) == "::1";
 }
 
 Parsed parse_gcloud(const Words& words) {
@@ -118,6 +117,24 @@ Parsed parse_gcloud(const Words& words) {
     return parsed;
 }
 
+// One that does not run gcloud. The blocks of "iapssh ssh-config" are for plain ssh, and place no host of an inventory.
+ProxyCommand other_command(const Words& words) {
+    const auto program = std::find_if(words.begin(), words.end(), [](const std::string& word) {
+        return word != "exec" && word != "env" && !contains(word, "=");
+    });
+    ProxyCommand proxy{.through = program == words.end() ? "a shell" : after_last(*program, '/')};
+    if (proxy.through != "iapssh" || !has_word(words, "proxy")) return proxy;
+    bool chooses = false;
+    for (const auto& word : words) {
+        if (const auto vm = gce::parse_qualified(word)) proxy.own_project = vm->project;
+        if (word.starts_with("--project=")) proxy.own_project = after_last(word, '=');
+        chooses = chooses || word.starts_with("--env") || word.starts_with("--inventory") || word == "-i" ||
+                  word == "--project";
+    }
+    if (!chooses) proxy.through.clear();
+    return proxy;
+}
+
 }  // namespace
 
 Words split_words(const std::string& text) {
@@ -132,48 +149,34 @@ Words split_words(const std::string& text) {
     return words;
 }
 
-openssh::LongOptions flags_of_proxy_command(const openssh::Call& call, const os::Environment& environment) {
-    Parsed parsed = parse_gcloud(gcloud_words(openssh::first_value(call, "proxycommand").value_or("")));
-    if (parsed.operands.empty()) return {};
-    const std::string target = after_last(parsed.operands.front(), '@');
-    const bool is_the_host = contains(target, "%h") || contains(target, "%n");
-    const openssh::Remote far = parsed.verb == "ssh" ? far_end(parsed.remote) : openssh::Remote{};
-    const bool stays = is_loopback(far.host) || (!far.host.empty() && far.host == target);
-    if (stays && openssh::parse_port(far.port)) parsed.flags[proxied_port] = far.port;
-    if (parsed.verb == "ssh" && !is_the_host && !stays) {
-        // Any other name may be an alias in DNS.
-        const bool is_a_vm = gce::is_instance_name(far.host) || !os::canonical_address(far.host).empty();
-        if (is_a_vm) parsed.flags[proxied_vm] = far.host;
-        if (parsed.flags.contains("project")) parsed.flags[jump_project] = parsed.flags["project"];
-        std::erase_if(parsed.flags, [](auto& flag) {
-            return find_rule(flag.first) != nullptr && find_rule(flag.first)->reach == Reach::place;
-        });
-    } else if (!is_the_host) {
-        parsed.flags[proxied_vm] = target;
-    }
-    if (parsed.verb != "ssh" && parsed.operands.size() > 1 && openssh::parse_port(parsed.operands[1])) {
-        parsed.flags[proxied_port] = parsed.operands[1];
-    }
-
-    openssh::LongOptions flags;
-    for (const auto& [name, text] : parsed.flags) {
-        const FlagRule* rule = find_rule(name);
-        const bool counts =
-            rule == nullptr ? name.starts_with("the ")
-                            : rule->reach == Reach::place || rule->reach == Reach::all || rule->reach == Reach::tunnel;
-        if (!counts) continue;
-        const std::string value = os::expand_variables(text, environment);
-        if (value.find_first_of("$`%") == std::string::npos || contains(value, "{{")) {
-            flags.push_back({name, value.empty() ? std::nullopt : std::optional(value)});
-        } else if (name != "zone" && name != jump_project && !contains(value, "config get") &&
-                   openssh::find_option(call.long_options, name) == nullptr) {
-            // A command that finds the zone, or reads gcloud's default, does only what iapssh would.
-            throw Error("the ProxyCommand gives " + (rule != nullptr ? "--" + name : "the VM") + " as " + value +
-                            ", which iapssh cannot work out",
-                        "Write it as plain text, or remove the ProxyCommand");
+ProxyCommand read_proxy_command(const std::string& text, const std::string& host, const os::Environment& environment) {
+    if (trim(text).empty() || lower(text) == "none") return {};
+    const Parsed parsed = parse_gcloud(gcloud_words(text));
+    if (parsed.operands.empty()) return other_command(split_words(text));
+    const std::string target = os::expand_variables(after_last(parsed.operands.front(), '@'), environment);
+    const bool is_the_host = target == "%h" || target == "%n";
+    ProxyCommand proxy{.vm = is_the_host ? "" : replace_all(target, "%h", host)};
+    if (parsed.verb == "ssh") {
+        const openssh::Remote far = far_end(parsed.remote);
+        const std::string end = far.host == "%h" ? host : far.host;
+        if (os::is_loopback(end) || end == first_set({proxy.vm, host}) || (is_the_host && end.empty())) {
+            if (openssh::parse_port(far.port)) proxy.port = far.port;
+        } else {
+            proxy.through = first_set({proxy.vm, host});
+            proxy.vm = end == host || contains(end, "%") ? "" : end;
         }
+    } else if (parsed.operands.size() > 1 && openssh::parse_port(parsed.operands[1])) {
+        proxy.port = parsed.operands[1];
     }
-    return flags;
+    for (const auto& [name, written] : parsed.flags) {
+        const FlagRule* rule = find_rule(name);
+        // A jump host's project and zone are not those of the host behind it.
+        const bool counts = rule != nullptr && (rule->reach == Reach::all || rule->reach == Reach::tunnel ||
+                                                (rule->reach == Reach::place && proxy.through.empty()));
+        const std::string value = os::expand_variables(written, environment);
+        if (counts) proxy.flags.push_back({name, value.empty() ? std::nullopt : std::optional(value)});
+    }
+    return proxy;
 }
 
 }  // namespace iapssh::gcloud

@@ -1,5 +1,6 @@
 #include "iapssh/openssh/user_config.hpp"
 
+#include <fnmatch.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -25,23 +26,34 @@ Words matching_files(const std::string& pattern) {
     return paths;
 }
 
-struct Files {
-    const Words& programs;
-    std::string text{};
-    bool proxies = false;
+bool names_host(const std::string& patterns, const std::string& host) {
+    const Words list = split_list(lower(patterns), " \t\"");
+    return std::any_of(list.begin(), list.end(),
+                       [&](const std::string& one) { return ::fnmatch(one.c_str(), lower(host).c_str(), 0) == 0; });
+}
 
-    [[nodiscard]] bool has_program(const std::string& words) const {
-        return std::any_of(programs.begin(), programs.end(), [&](auto& program) { return contains(words, program); });
-    }
+struct Files {
+    const std::string& host;
+    std::string text{};
+    bool may_route = false;
+    bool runs_commands = false;  // what a "Match exec" says may differ from call to call
 
     void read(const std::string& path, const std::string& base, int depth = 0) {
         const std::string content = os::reads_once(path) ? "" : os::read_file(path).value_or("");
         text += content;
-        if (!has_program(content) && !contains(lower(content), "include")) return;
+        bool may_apply = true;
         for (const auto& line : split_list(content, "\n")) {
             const Keyword found = line.starts_with('#') ? Keyword{} : parse_keyword(line);
-            proxies = proxies || (found.name == "proxycommand" && has_program(found.rest));
-            if (found.name != "include" || depth == max_include_depth) continue;
+            if (found.name == "host") may_apply = names_host(found.rest, host);
+            if (found.name == "match") {
+                may_apply = true;
+                runs_commands =
+                    runs_commands || (contains(lower(line), "exec") && !contains(line, " ssh-config --match "));
+            }
+            if (!may_apply) continue;
+            may_route = may_route || has_word({"hostname", "proxycommand", "proxyjump"}, found.name);
+            // The files of the wildcard block are each for one ssh.
+            if (found.name != "include" || depth == max_include_depth || contains(line, "/iapssh.d/")) continue;
             const bool quoted = contains(found.rest, "\"");
             for (const auto& pattern : split_list(found.rest, quoted ? "\"" : whitespace)) {
                 for (const auto& file : matching_files(os::expand_path(pattern, base, {}))) read(file, base, depth + 1);
@@ -66,48 +78,40 @@ Words jump_hosts(const Call& call) {
     for (const auto& option : call.options) {
         if (option.letter == 'J') lists.push_back(option.value.value_or(""));
     }
-    const Words command = split_list(first_value(call, "proxycommand").value_or(""), " \t'\"");
-    try {
-        if (after_last(first_set(command), '/') == "ssh") {
-            lists.push_back(
-                host_of(parse(Tool::ssh, {command.begin() + 1, command.end()}, [](auto&) { return false; })));
-        }
-    } catch (const Error&) {
-        // Then it names no host that could be told.
-    }
-    Words hosts;
-    for (const auto& hop : split_list(join(lists, ","), ",")) {
-        const std::string host = parse_destination(hop.starts_with("ssh://") ? hop : "ssh://" + hop).host;
-        if (host != "none" && made_of(host, "._-") && !host.starts_with('-')) hosts.push_back(host);
-    }
+    Words hosts = split_list(join(lists, ","), ",");
+    std::erase(hosts, "none");
     return hosts;
 }
 
-Options configured_route(const Call& call, const Words& programs, os::Runner& runner) {
-    if (first_value(call, "proxycommand") || first_value(call, "proxyjump") || has_letter(call, "J")) return {};
-    Call question{.operands = {host_of(call)}};
+Options configured_route(const Call& call, const std::string& host, os::Runner& runner) {
+    Call question{.operands = {host}};
     std::copy_if(call.options.begin(), call.options.end(), std::back_inserter(question.options),
                  [](const Option& option) { return option.letter == 'F'; });
     const std::string own_folder = os::home_folder() + "/.ssh";
-    Files files{programs};
+    Files files{host};
     files.read(question.options.empty() ? own_folder + "/config" : *question.options.back().value, own_folder);
     if (question.options.empty()) files.read("/etc/ssh/ssh_config", "/etc/ssh");
-    if (!files.proxies) return {};
+    if (!files.may_route || !made_of(host, "._-:") || host.starts_with('-')) return {};
 
     if (const auto user = user_of(call); !user.empty()) question.options.push_back({'l', user});
-    const os::Store store("proxies", Seconds(300));
-    const std::string name = digest({files.text, digest(programs), join(render(question), "\n")});
-    if (auto known = record::decode<Options>(store.get(name))) return *known;
-    const std::string printed = effective_options(question, runner);
-    Options options;
-    for (const std::string keyword_name : {"ProxyCommand", "ProxyJump", "HostName"}) {
-        const std::string value = between(printed, "\n" + lower(keyword_name) + " ", "\n");
-        // Without such a ProxyCommand, HostName is an address for plain ssh to dial.
-        const bool counts = keyword_name != "HostName" || files.has_program(between(printed, "\nproxycommand ", "\n"));
-        if (!value.empty() && counts) options.push_back(keyword(keyword_name, value));
+    const bool may_keep = !files.runs_commands;
+    const os::Store store("routes", Seconds(3600));
+    const std::string name = digest({files.text, join(render(question), "\n")});
+    auto options = may_keep ? record::decode<Options>(store.get(name)) : std::nullopt;
+    if (!options) {
+        const std::string printed = effective_options(question, runner);
+        options.emplace();
+        for (const std::string keyword_name : {"ProxyCommand", "ProxyJump", "HostName"}) {
+            const std::string value = between(printed, "\n" + lower(keyword_name) + " ", "\n");
+            if (!value.empty() && lower(value) != lower(host)) options->push_back(keyword(keyword_name, value));
+        }
+        if (may_keep) store.try_put(name, record::encode(*options));
     }
-    store.try_put(name, record::encode(options));
-    return options;
+    const bool has_proxy = first_value(call, "proxycommand") || first_value(call, "proxyjump") || has_letter(call, "J");
+    std::erase_if(*options, [&](const Option& option) {
+        return parse_keyword(*option.value).name == "hostname" ? first_value(call, "hostname").has_value() : has_proxy;
+    });
+    return *options;
 }
 
 }  // namespace iapssh::openssh

@@ -53,20 +53,6 @@ bool write_to_stderr_of(int id, std::string_view text) {
     return stream && write_all(stream.get(), text);
 }
 
-void write_to_stderr_after(const Process& process, std::string_view text) {
-    const std::string path = stderr_of(process.id);
-    if (!file_info(path).value_or(FileInfo{}).regular) return;
-    const Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-    if (!file || ::fork() != 0) return;
-    ::setsid();
-    // Our caller waits for its pipes to close, and others for our locks.
-    for (int number = 0; number < 1024; ++number) {
-        if (number != file.get()) ::close(number);
-    }
-    while (is_running(process.id, process.started)) Clock().sleep(Milliseconds(20));
-    ::_exit(write_all(file.get(), text) ? 0 : 1);
-}
-
 void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work, std::size_t at_once) {
     const std::size_t size = std::clamp<std::size_t>(count, 1, at_once);
     // A job has pipes, sockets and locks, and macOS starts a process with room for 256 in all.

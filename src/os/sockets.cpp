@@ -53,6 +53,12 @@ std::string canonical_address(const std::string& text) {
     return {};
 }
 
+bool is_loopback(const std::string& host) {
+    const std::string address = canonical_address(host);
+    return address.starts_with("127.") || address == "::1" ||
+           has_word({"localhost", "localhost.localdomain", "ip6-localhost", "0.0.0.0", "0"}, lower(host));
+}
+
 Listener listen_on_loopback(int port) try {
     using boost::asio::ip::tcp;
     boost::asio::io_context io;

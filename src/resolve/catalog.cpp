@@ -15,23 +15,12 @@ constexpr Seconds shell_lifetime{300};
 constexpr const char* inventory_name = "inventory";
 
 // Ansible dials `word`, whatever the host is called.
-Host told_host(const Words& assignments, const std::string& word) {
+Host plugins_host(const Words& assignments, const std::string& word) {
     ansible::HostVars variables = ansible::parse_host(word, assignments);
     if (!variables.ansible_host.name.empty()) variables.ansible_host = {variables.ansible_host.name, word};
-    // Plays use this name for other things, such as firewalld's zones.
-    if (variables.zone.name == "zone" && variables.zone.problem.empty() && !variables.zone.value.empty() &&
-        !gce::is_zone(after_last(variables.zone.value, '/'))) {
-        variables.zone = {};
-    }
     Host host = make_host(variables);
-    host.name = first_set({value_of(os::parse_environment(assignments), "inventory_hostname"), word});
+    host.name = word;
     return host;
-}
-
-ansible::Listing told_listing(const std::string& path) {
-    ansible::Listing listing;
-    listing.hosts = ansible::parse_hosts(os::read_file(path).value_or(""));
-    return listing;
 }
 
 os::Store cache_for(const ansible::Inventory& inventory, const std::string& stamp) {
@@ -39,7 +28,7 @@ os::Store cache_for(const ansible::Inventory& inventory, const std::string& stam
     parts.push_back(inventory.config.folder);
     if (!inventory.run) return os::Store("caches/shell-" + digest({digest(parts), stamp}), shell_lifetime);
     const os::Process& run = inventory.run->process;
-    if (inventory.told) parts.clear();  // rsync runs in another folder
+    if (inventory.plugin_vars) parts.clear();  // rsync runs in another folder
     append(parts, run.argv);
     return os::Store(sformat("caches/run-{}-{}-{}", run.id, run.started, digest(parts)));
 }
@@ -55,23 +44,16 @@ std::string digest_of(const Words& variables, os::Environment environment) {
     return digest_of(environment);
 }
 
-void add_to_summary(Summary& summary, const Host& host) {
-    const Claims& claims = host.claims;
-    for (const auto& project : claims.values(Part::other_project)) {
-        if (!has_word(summary.any_host.claims.values(Part::other_project), project)) {
-            summary.any_host.claims.state(Part::other_project, Source::variable, project);
-        }
+// Why a host that seems to be missing from the listing may not be.
+std::string why_incomplete(const ansible::Inventory& inventory, const ansible::Listing& listing) {
+    if (!listing.problem.empty()) return listing.problem;
+    if (listing.hosts.empty() && !ansible::is_absent(inventory)) {
+        return "the inventory " + join(inventory.sources, ", ") + " came back empty, so the project is unknown";
     }
-    // Whatever host is missing could be one whose name is unknown, and that one could be anywhere.
-    const Claim* dialled = claims.is_from(Part::vm, Source::ansible_host) ? claims.winner(Part::vm) : nullptr;
-    const Claim* project = claims.is_direct() ? nullptr : claims.winner(Part::project);
-    for (const Claim* claim : {dialled, project}) {
-        if (summary.problem.empty() && claim != nullptr && !claim->problem.empty()) {
-            summary.problem = "for " + host.name + ", " + claim->problem;
-        }
+    for (const auto& host : listing.hosts) {
+        if (!host.ansible_host.problem.empty()) return "for " + host.name + ", " + host.ansible_host.problem;
     }
-    if (project != nullptr && project->is_usable()) append_new(summary.projects, {project->value});
-    ++summary.hosts;
+    return {};
 }
 
 }  // namespace
@@ -95,34 +77,35 @@ Catalog::Catalog(const ansible::Inventory& inventory, os::Runner& runner, Clock&
       created_(clock.unix_nanoseconds()) {}
 
 bool Catalog::has_current_host_vars(const Index& index) const {
-    return inventory_.told || index.header()->host_vars == digest_of(ansible::host_vars_stamps(inventory_));
+    return index.header()->host_vars == digest_of(ansible::host_vars_stamps(inventory_));
 }
 
 Index::Table Catalog::read(Index::Header& header) {
     const os::Environment& environment = inventory_.config.environment;
-    const Dictionary stamps = inventory_.told ? Dictionary{} : ansible::host_vars_stamps(inventory_);
+    const Dictionary stamps = ansible::host_vars_stamps(inventory_);
     header.stamp = stamp_;
     header.host_vars = digest_of(stamps);
     const os::MappedFile file(cache_.path(inventory_name));
-    if (const auto last = Index(file.bytes()).header(); last && inventory_.run && !inventory_.told) {
+    if (const auto last = Index(file.bytes()).header(); last && inventory_.run) {
         header.edits = last->edits;
         if (last->stamp != header.stamp || last->host_vars != header.host_vars) {
             cache_.put(sformat("{}-{}", inventory_name, header.edits++), file.bytes());
         }
     }
 
-    const ansible::Listing listing =
-        inventory_.told ? told_listing(inventory_.told_hosts) : ansible::read_inventory(inventory_, runner_);
+    const ansible::Listing listing = ansible::read_inventory(inventory_, runner_, asks_for_vault_);
     Summary& summary = header.summary;
     summary.unread = listing.problem;
     summary.any_host = make_host(listing.any_host, environment);
+    summary.any_host.unread = why_incomplete(inventory_, listing);
     summary.variables = os::variables_in(listing.any_host.ssh_args);
     Index::Table table;
     for (const auto& variables : listing.hosts) {
         Host host = make_host(variables, environment);
         host.stamp = value_of(stamps, host.name);
         append_new(summary.variables, os::variables_in(variables.ssh_args));
-        add_to_summary(summary, host);
+        host.unread = listing.problem;
+        if (const auto project = host.vm().project; !project.empty()) append_new(summary.projects, {project});
         for (const auto& alias : aliases_of(variables, host)) table[alias].push_back(host);
     }
     std::sort(summary.projects.begin(), summary.projects.end());
@@ -130,17 +113,21 @@ Index::Table Catalog::read(Index::Header& header) {
     return table;
 }
 
-bool Catalog::sees_other_hosts() const {
-    return !inventory_.told || os::exists(inventory_.told_hosts);
+bool Catalog::ask_for_vault(const std::vector<Host>& hosts) {
+    const auto is_in_doubt = [](const Host& host) {
+        return !host.vault.empty() && !host.is_direct() && !host.link.is_there() && !host.own.project.is_there() &&
+               !host.arguments.place.project.is_there() && !gce::parse_qualified(host.word().value);
+    };
+    if (asks_for_vault_ || inventory_.run || std::none_of(hosts.begin(), hosts.end(), is_in_doubt) ||
+        !os::is_terminal(2) || !os::can_prompt()) {
+        return false;
+    }
+    cache_.erase(inventory_name);
+    return asks_for_vault_ = true;
 }
 
 void Catalog::consult_inventory(const Accept& accept) {
-    if (!sees_other_hosts()) {
-        throw Error("the answer depends on the other hosts, which the plugin has not told",
-                    "Run 'iapssh init --plugin' if it is an old one, or correct this host's project and zone",
-                    Fault::unseen_hosts);
-    }
-    if (inventory_.sources.empty() && !inventory_.told) return;
+    if (inventory_.sources.empty()) return;
     // This is Ansible's work and not a connection's, so it has a limit of its own.
     Deadline deadline(clock_, ansible::inventory_time_limit);
     const auto accept_if_current = [&](const Index& index, bool just_built) {
@@ -155,11 +142,11 @@ void Catalog::consult_inventory(const Accept& accept) {
 }
 
 std::vector<Host> Catalog::hosts_for(const std::string& word, Again again) {
-    if (inventory_.told) return {told_host(*inventory_.told, word)};
+    if (inventory_.plugin_vars) return {plugins_host(*inventory_.plugin_vars, word)};
     std::vector<Host> hosts;
     std::int64_t edits = 0;
     consult_inventory([&](const Index& index, bool just_built) {
-        auto found = index.find(lookup_key(word));
+        auto found = index.find(Host::lookup_key(word));
         if (!found) return false;
         hosts = std::move(*found);
         edits = index.header()->edits;
@@ -177,20 +164,12 @@ std::vector<Host> Catalog::hosts_for(const std::string& word, Again again) {
     earlier_.clear();
     while (edits-- > 0) {
         const os::MappedFile file(cache_.path(sformat("{}-{}", inventory_name, edits)));
-        const auto found = Index(file.bytes()).find(lookup_key(word)).value_or(std::vector<Host>{});
+        const auto found = Index(file.bytes()).find(Host::lookup_key(word)).value_or(std::vector<Host>{});
         // A host that the files no longer have is called only by an Ansible that has not read them again.
         auto& list = hosts.empty() ? hosts : earlier_;
         list.insert(list.end(), found.begin(), found.end());
     }
     return hosts;
-}
-
-std::vector<Host> Catalog::namesakes_of(const std::string& name) {
-    std::optional<std::vector<Host>> hosts;
-    consult_inventory([&](const Index& index, bool /*just_built*/) {
-        return (hosts = index.find(name)) && has_current_host_vars(index);
-    });
-    return hosts.value_or(std::vector<Host>{});
 }
 
 std::vector<Host> Catalog::all_hosts(bool fresh) {
@@ -200,16 +179,15 @@ std::vector<Host> Catalog::all_hosts(bool fresh) {
         if (!table) return false;
         for (const auto& [key, found] : *table) {
             for (const auto& host : found) {
-                if (lookup_key(host.name) == key) hosts.push_back(host);
+                if (Host::lookup_key(host.name) == key) hosts.push_back(host);
             }
         }
         return true;
     });
-    return hosts;
+    return fresh && ask_for_vault(hosts) ? all_hosts(true) : hosts;
 }
 
 std::optional<Summary> Catalog::summary() {
-    if (inventory_.told && inventory_.told_hosts.empty()) return Summary{1, inventory_.told_projects};
     std::optional<Summary> summary;
     consult_inventory([&](const Index& index, bool /*just_built*/) {
         summary = index.header()->summary;

@@ -11,14 +11,15 @@ Index::Table index_instances(const std::string& project, const std::vector<gce::
     Index::Table table;
     for (const auto& instance : instances) {
         std::set<std::string> keys = {"", instance.vm.name, instance.id};
-        for (const auto& address : instance.addresses) keys.insert(lookup_key(address));
-        Host entry{.name = instance.vm.name,
-                   .status = instance.status,
-                   .address = instance.internal_address,
-                   .id = instance.id,
-                   .labels = instance.labels};
-        // It may have been asked for by its number.
-        entry.claims.state({project, instance.vm.zone, instance.vm.name}, Source::instance_list);
+        for (const auto& address : instance.addresses) keys.insert(Host::lookup_key(address));
+        // The project may have been asked for by its number.
+        const gce::Vm vm{project, instance.vm.zone, instance.vm.name};
+        const Host entry{.name = vm.name,
+                         .link = {vm.path(), "instance list"},
+                         .status = instance.status,
+                         .address = instance.internal_address,
+                         .id = instance.id,
+                         .labels = instance.labels};
         for (const auto& key : keys) table[key].push_back(entry);
     }
     return table;
@@ -34,7 +35,7 @@ void Instances::Listed::require_whole() const {
 
 const Host* Instances::Listed::find(const gce::Vm& vm) const {
     for (const Host& host : hosts) {
-        if (host.claims.vm() == vm) return &host;
+        if (host.vm() == vm) return &host;
     }
     return nullptr;
 }

@@ -52,7 +52,7 @@ bool Patterns::Term::takes(const Host& host) const {
     // Every host that has no group is in "ungrouped", which only its own name should choose.
     const auto in_group = [&](const std::string& group) { return group == "ungrouped" ? text == group : fits(group); };
     if (contains(text, "=")) return std::any_of(host.labels.begin(), host.labels.end(), fits);
-    return text == "all" || (!text.empty() && text == host.id) || fits(host.name) || fits(host.claims.vm().name) ||
+    return text == "all" || (!text.empty() && text == host.id) || fits(host.name) || fits(host.vm().name) ||
            std::any_of(host.groups.begin(), host.groups.end(), in_group);
 }
 

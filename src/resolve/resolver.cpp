@@ -1,4 +1,5 @@
-// Which of the inventory's hosts a word means. settle.cpp makes a Target of one.
+// Which of the inventory's hosts a word means. targets.cpp makes a Target of one.
+
 #include "iapssh/resolve/resolver.hpp"
 
 #include <algorithm>
@@ -7,23 +8,19 @@
 #include "iapssh/base/log.hpp"
 #include "iapssh/gce/retry.hpp"
 #include "iapssh/openssh/intent.hpp"
+#include "iapssh/openssh/remote.hpp"
+#include "iapssh/os/sockets.hpp"
 #include "iapssh/resolve/patterns.hpp"
-#include "resolve/place.hpp"
+#include "resolve/refusals.hpp"
 
 namespace iapssh::resolve {
 namespace {
 
 using Again = Catalog::Again;
 
-Claims own_claims(const std::string& word) {
-    return claims_of_word(word, Source::qualified_name, Source::ansible_host);
-}
-
-// Then the inventory only says whether the host is behind IAP at all, and how to log in.
-bool is_named_in_full(const std::string& word, const Claims& stated) {
-    const gce::Vm own = own_claims(word).vm();
-    return !own.project.empty() ||
-           (!own.name.empty() && !stated.value(Part::zone).empty() && !stated.value(Part::project).empty());
+// As on gcloud's command line. The inventory then only says whether the host is behind IAP at all, and how to log in.
+bool is_named_by_flags(const std::string& word, const Place& flags) {
+    return gce::is_instance_name(word) && gce::is_zone(flags.zone.value) && gce::is_project(flags.project.value);
 }
 
 bool is_same_place(const Target& one, const Target& other) {
@@ -34,54 +31,70 @@ std::string label_of(const Target& target) {
     return target.direct ? "the direct host " + target.host.name : target.vm.label();
 }
 
-Words words_of(const openssh::LongOptions& flags) {
-    Words words;
-    for (const auto& flag : flags) words.push_back(flag.word());
-    return words;
+Target the_only(std::vector<Target> found, const std::string& word) {
+    Words labels;
+    for (const auto& target : found) append_new(labels, {label_of(target)});
+    const auto is_elsewhere = [&](const Target& other) { return !is_same_place(other, found.front()); };
+    if (std::any_of(found.begin(), found.end(), is_elsewhere)) throw ambiguous(labels);
+    if (std::any_of(found.begin(), found.end(), [&](auto& other) { return other.flags != found.front().flags; })) {
+        throw Error("it could be several hosts, which differ in gcloud's account or configuration",
+                    "Give them different values of ansible_host, or run 'iapssh init' for the plugin");
+    }
+    // That one's user and port are the ones meant.
+    const auto named = std::find_if(found.begin(), found.end(), [&](auto& one) { return one.host.name == word; });
+    return std::move(named == found.end() ? found.front() : *named);
 }
 
 }  // namespace
 
-bool admits(const Claims& stated, const Host& host) {
-    const auto agrees = [&](Part part) {
-        const std::string flag = stated.value(part);
-        const std::string own = host.claims.value(part);
-        return flag.empty() || own.empty() || flag == own;
+bool admits(const Place& flags, const Host& host) {
+    const gce::Vm own = host.vm();
+    const auto agrees = [](const Stated& flag, const std::string& value) {
+        return flag.value.empty() || !flag.problem.empty() || value.empty() || flag.value == value;
     };
-    return host.claims.is_direct() || (agrees(Part::zone) && agrees(Part::project));
+    return host.is_direct() || (agrees(flags.zone, own.zone) && agrees(flags.project, own.project));
+}
+
+void require_host(const std::string& host) {
+    if (made_of(host, "._-:/") && !host.starts_with('-') && host.size() <= 1024) return;
+    throw Error("'" + host + "' is not a host", "Give a VM's name or address, an inventory host or NAME.ZONE.PROJECT",
+                Fault::usage);
 }
 
 Instances& Resolver::instances(const openssh::LongOptions& flags) {
-    return instances_.try_emplace(words_of(flags), catalog_, cloud_for_(flags)).first->second;
+    Words words;
+    for (const auto& flag : flags) words.push_back(flag.word());
+    return instances_.try_emplace(words, catalog_, cloud_for_(flags)).first->second;
 }
 
-Target Resolver::resolve(const Question& question, Deadline& deadline) try {
-    if (matches(rules_.direct, question.word)) return {question, {question.word}, true};
-    Question rendered = question;
-    if (question.problem || question.has_templates()) {
-        std::vector<Host> entries = entries_for(question.word, question.claims(), Again::if_missing);
-        if (entries.size() == 1 && entries[0].claims.is_direct()) return {question, entries[0], true};
-        if (question.problem) throw Error(*question.problem);
-        if (entries.empty()) entries = {unlisted(question.word, false)};
-        rendered = render_templates(question, entries);
-    }
-    require_host(rendered.word);
+openssh::Call call_to(const std::string& destination) {
+    const openssh::Remote remote = openssh::parse_destination(destination);
+    openssh::Call call{.operands = {remote.host}};
+    if (!remote.user.empty()) call.options.push_back({'l', remote.user});
+    return call;
+}
+
+Target Resolver::resolve(const openssh::Call& call, Deadline& deadline) try {
+    require_host(openssh::host_of(call));
     Target target = gce::retried(deadline, [&] {
         for (auto& entry : instances_) entry.second.forget_failures();
-        return find(rendered, Again::if_missing, deadline);
+        return find(call, Again::if_missing, deadline);
     });
     deadline.restart();
     return target;
 } catch (const Error& error) {
-    throw error.fault() == Fault::usage ? error : error.about(question.word);
+    throw error.fault() == Fault::usage ? error : error.about(openssh::host_of(call));
 }
 
-std::vector<Host> Resolver::entries_for(const std::string& word, const Claims& stated, Again again) {
-    if (gce::parse_qualified(word) && !catalog_.inventory().told) return {};
+std::vector<Host> Resolver::entries_for(const std::string& word, const Place& flags, Again again) {
+    if (catalog_.inventory().plugin_vars) return catalog_.hosts_for(word);
+    if (gce::parse_qualified(word)) return {};
     std::vector<Host> entries;
-    if (!is_named_in_full(word, stated)) {
+    const std::string unreadable = catalog_.note({"unreadable"});
+    if (!is_named_by_flags(word, flags) && !os::is_loopback(word)) {
         entries = catalog_.hosts_for(word, again);
-    } else if (const auto unreadable = catalog_.note({"unreadable"}); !catalog_.cache().has(unreadable)) {
+        if (!flags.project.is_there() && catalog_.ask_for_vault(entries)) entries = catalog_.hosts_for(word, again);
+    } else if (!catalog_.cache().has(unreadable)) {
         try {
             entries = catalog_.hosts_for(word, Again::never);
         } catch (const Error& error) {
@@ -89,113 +102,117 @@ std::vector<Host> Resolver::entries_for(const std::string& word, const Claims& s
             log::info(std::string("going by the flags alone: ") + error.what());
             catalog_.cache().try_put(unreadable, "");
         }
+        std::erase_if(entries, [&](const Host& host) {
+            return is_named_by_flags(word, flags) && !host.is_direct() && host.vm().name != word &&
+                   host.dialled.origin != "ansible_gcloud_host";
+        });
     }
-    std::erase_if(entries, [&](const Host& host) { return !admits(stated, host); });
+    // Flags choose among several hosts. Where they fit none, each replaces its own part.
+    const auto fits = [&](const Host& host) { return admits(flags, host); };
+    if (std::any_of(entries.begin(), entries.end(), fits)) std::erase_if(entries, std::not_fn(fits));
     return entries;
 }
 
-// It has what holds for any host, but for a place or a user: a play that adds a host may give it others.
-Host Resolver::unlisted(const std::string& word, bool named_in_full) {
-    Host host{word};
-    const bool is_read = !gce::parse_qualified(word) && !catalog_.inventory().told &&
-                         !(named_in_full && catalog_.cache().has(catalog_.note({"unreadable"})));
-    if (is_read) host.claims = catalog_.summary().value_or(Summary{}).any_host.claims;
+// It has what holds for any host, but for a zone or a user: a play that adds a host may give it others.
+Host Resolver::unlisted(const std::string& word, const Place& flags) {
+    Host host{.name = word, .is_listed = false};
+    const bool can_do_without = is_named_by_flags(word, flags) || os::is_loopback(word);
+    if (gce::parse_qualified(word) || (can_do_without && catalog_.cache().has(catalog_.note({"unreadable"})))) {
+        return host;
+    }
+    const Host any = catalog_.summary().value_or(Summary{}).any_host;
+    const bool has_templates =
+        std::any_of(flags_.begin(), flags_.end(), [](const auto& flag) { return flag.is_template(); });
+    host.arguments = any.arguments;
+    host.arguments.place = {.zone = has_templates ? any.arguments.place.zone : Stated{},
+                            .project = any.arguments.place.project};
+    host.own.project = any.own.project;
+    host.project = any.project;
+    host.project_is_everyones = any.project_is_everyones;
+    host.signs = any.signs;
+    host.vault = any.vault;
+    host.unread = any.unread;
+    host.login = {.extra_key = any.login.extra_key, .identity = any.login.identity};
     return host;
 }
 
-// An id is one VM's in whichever project, so every project that is known of can be searched. The inventory then says
-// how to log in there.
-Target Resolver::find_by_id(const Question& question, Deadline& deadline) {
-    Instances& lists = instances(common_flags(question));
-    Words projects = question.claims().values(Part::project);
-    if (projects.empty()) {
-        projects = catalog_.summary().value_or(Summary{}).projects;
-        append_new(projects, rules_.claims.values(Part::project));
-    }
-    if (const auto usual = lists.config().get("core/project");
-        projects.empty() && rules_.guess && gce::is_project(usual)) {
-        projects = {usual};
-    }
-    std::optional<Error> failure;
-    for (const auto& project : projects) {
-        std::vector<Host> found;
-        try {
-            // Afresh: a name that a kept list gives it may have passed to another VM.
-            const Instances::Listed listed = lists.listed(project, question.word, true, deadline);
-            if (listed.hosts.empty()) listed.require_whole();
-            found = listed.hosts;
-        } catch (const Error& error) {
-            failure = error;
-        }
-        if (found.empty()) continue;
-        const gce::Vm vm = found.front().claims.vm();
-        Question named = question;
-        named.word = vm.name;
-        named.flags.insert(named.flags.end(), {{"project", vm.project}, {"zone", vm.zone}});
-        return find(named, Again::never, deadline);
-    }
-    throw failure.value_or(Error("no VM in " + first_set({join(projects, " or "), "a known project"}) + " has this id",
-                                 "Give --project=PROJECT or --env", Fault::vm_missing));
-}
+Target Resolver::find(const openssh::Call& call, Again again, Deadline& deadline) {
+    const std::string word = openssh::host_of(call);
+    if (matches(rules_.direct, word)) return {.word = word, .host = {word}, .direct = true};
+    const Request request = request_for(call, {word});
+    const Place& flags = request.call.place;
+    std::vector<Host> entries = entries_for(word, flags, again);
+    const std::vector<Host> earlier = catalog_.earlier_hosts();
 
-Target Resolver::find(const Question& question, Again again, Deadline& deadline) {
-    const std::string& word = question.word;
-    if (matches(rules_.direct, word)) return {question, {word}, true};
-    const Claims stated = question.claims();
-    const Claims own = own_claims(word);
-    if (!admits(stated, {word, own})) {
-        throw Error("the name disagrees with --zone or --project", "Correct one of them", Fault::usage).about(word);
+    // A HostName or a ProxyCommand may lead to another of the inventory's hosts, which then has its say too.
+    const Stated other = first_of({flags.vm, request.ssh_config.place.vm});
+    const auto is_it = [&](const Host& host) { return host.is_direct() || host.name == other.value; };
+    if (other.is_there() && other.problem.empty() && other.value != word && !catalog_.inventory().plugin_vars &&
+        !gce::parse_qualified(word) && !os::is_loopback(other.value) &&
+        std::none_of(entries.begin(), entries.end(), is_it)) {
+        for (Host& host : entries_for(other.value, flags, Again::never)) entries.push_back(std::move(host));
     }
-    const bool named_in_full = is_named_in_full(word, stated);
 
     std::vector<Target> found;
-    for (Host entry : entries_for(word, stated, again)) {
-        if (named_in_full && !entry.claims.is_direct() && !entry.claims.is_from(Part::vm, Source::gcloud_host)) {
-            if (entry.claims.vm().name != own.vm().name) continue;
-            entry.claims.drop({Part::vm, Part::zone, Part::project});
-            entry.claims.add(own);
-        }
-        Target target = settle(question, entry, deadline);
-        const auto same =
-            std::find_if(found.begin(), found.end(), [&](auto& one) { return is_same_place(one, target); });
-        if (same == found.end()) {
-            found.push_back(std::move(target));
-        } else if (same->flags != target.flags) {
-            throw Error("it could be several hosts, which differ in gcloud's account or configuration",
-                        "Give them different values of ansible_host, or run 'iapssh init --plugin'");
-        } else if (entry.name == word) {
-            *same = std::move(target);  // its user and port are the ones meant
-        }
-    }
-    if (found.size() > 1) {
-        Words labels;
-        for (const auto& target : found) labels.push_back(label_of(target));
-        throw ambiguous(labels);
-    }
+    found.reserve(entries.size());
+    for (const Host& entry : entries) found.push_back(resolve(call, entry, deadline));
     if (!found.empty()) {
-        if (!named_in_full) refuse_edited(found.front(), deadline);
-        return found.front();
+        Target target = the_only(std::move(found), word);
+        refuse_edited(target, earlier, deadline);
+        return target;
     }
-    if (is_instance_id(word)) return find_by_id(question, deadline);
+    if (is_instance_id(word)) return find_by_id(call, deadline);
     try {
-        Host host = unlisted(word, named_in_full);
-        host.claims.drop({Part::vm, Part::zone, Part::project, Part::group, Part::region, Part::network, Part::user,
-                          Part::port, Part::key, Part::direct});
-        host.claims.add(own);
-        return settle(question, host, deadline, false);
+        return resolve(call, unlisted(word, flags), deadline);
     } catch (const Error& error) {
         const bool may_be_a_typo = error.fault() == Fault::vm_missing || error.fault() == Fault::other;
         throw may_be_a_typo ? error.hinting(suggestion(word)) : error;
     }
 }
 
+// An id is one VM's in whichever project, so every project that is known of can be searched. The inventory then says
+// how to log in there.
+Target Resolver::find_by_id(const openssh::Call& call, Deadline& deadline) {
+    const openssh::LongOptions flags = common_flags(flags_);
+    Words projects = split_list(route_for(call).place.project.value, " ");
+    if (projects.empty()) {
+        projects = catalog_.summary().value_or(Summary{}).projects;
+        const Everyone everyone = everyone_for(flags);
+        for (const Stated& one : {everyone.project, everyone.gcloud_project, everyone.default_project}) {
+            if (gce::is_project(one.value)) append_new(projects, {one.value});
+        }
+    }
+    std::optional<Error> failure;
+    for (const auto& project : projects) {
+        std::vector<Host> found;
+        try {
+            // Afresh: a name that a kept list gives it may have passed to another VM.
+            const Instances::Listed listed = instances(flags).listed(project, openssh::host_of(call), true, deadline);
+            if (listed.hosts.empty()) listed.require_whole();
+            found = listed.hosts;
+        } catch (const Error& error) {
+            failure = error;
+        }
+        if (found.empty()) continue;
+        const gce::Vm vm = found.front().vm();
+        std::vector<Host> entries = entries_for(vm.name, place_of(vm, "its id"), Again::never);
+        std::erase_if(entries, [&](const Host& host) { return host.is_direct() || host.vm().name != vm.name; });
+        Host host{.name = vm.name, .link = found.front().link};
+        if (!entries.empty() && admits(place_of(vm, "its id"), entries.front())) host.login = entries.front().login;
+        return resolve(call, host, deadline);
+    }
+    throw failure.value_or(Error("no VM in " + first_set({join(projects, " or "), "a known project"}) + " has this id",
+                                 "Give --project=PROJECT or --env", Fault::vm_missing));
+}
+
 // Nothing shows whether Ansible has read the files again. So both readings must agree, or the earlier VM be gone.
-void Resolver::refuse_edited(const Target& target, Deadline& deadline) {
-    for (const Host& host : catalog_.earlier_hosts()) {
-        if (!admits(target.question.claims(), host)) continue;
+void Resolver::refuse_edited(const Target& target, const std::vector<Host>& earlier_hosts, Deadline& deadline) {
+    const Place flags = route_for(target.asked).place;
+    for (const Host& host : earlier_hosts) {
+        if (!admits(flags, host)) continue;
         Target earlier;
         try {
-            earlier = settle(target.question, host, deadline);
+            earlier = resolve(target.asked, host, deadline);
         } catch (const Error& error) {
             if (error.fault() == Fault::vm_missing) continue;
             throw;
@@ -214,61 +231,45 @@ void Resolver::refuse_edited(const Target& target, Deadline& deadline) {
         throw Error(
             sformat("the inventory has changed during the run, from {} to {}, and nothing shows which Ansible means",
                     label_of(earlier), label_of(target)),
-            "Start the run again, or run 'iapssh init --plugin'");
+            "Start the run again, or run 'iapssh init' for the plugin");
     }
 }
 
-std::optional<Target> Resolver::follow_move(const Target& gone, Deadline& deadline) try {
-    if (zone_is_final(gone.host.claims)) return std::nullopt;
+// A VM is never followed to another zone. But a kept list or inventory must not give what a fresh one would not.
+std::optional<Target> Resolver::find_afresh(const Target& gone, std::string& hint, Deadline& deadline) try {
     const gce::Vm& old = gone.vm;
+    if (old.in_group()) return std::nullopt;
     const Instances::Listed listed = instances(gone.flags).listed(old.project, old.name, true, deadline);
-    listed.require_whole();
-    if (listed.hosts.size() != 1 || listed.find(old) != nullptr) return std::nullopt;
-    const gce::Vm now = listed.hosts.front().claims.vm();
-
-    const Target target = find(gone.question, Again::always, deadline);
+    if (listed.find(old) != nullptr || (listed.hosts.empty() && !gone.was_listed)) return std::nullopt;
+    Words zones;
+    for (const Host& namesake : listed.hosts) zones.push_back(namesake.vm().zone);
+    if (!zones.empty()) hint = sformat("{} has a VM of that name in {}.", old.project, join(zones, " and "));
+    Target target = find(gone.asked, Again::always, deadline);
     deadline.restart();
-    if (target.direct || target.vm.name != old.name || target.vm.project != old.project) return std::nullopt;
-    if (target.vm == now) return target;
-    // A namesake that the inventory has as another host is another machine.
-    for (const Host& other : catalog_.namesakes_of(old.name)) {
-        const gce::Vm its = other.claims.vm();
-        const bool may_be_it =
-            (its.zone.empty() || its.zone == now.zone) && (its.project.empty() || its.project == now.project);
-        if (other.name != target.host.name && !other.claims.is_direct() && may_be_it) return std::nullopt;
-    }
-    Target moved = target;
-    move_to(moved, now.zone);
-    return moved;
+    return target.direct || target.vm == old || target.vm.project != old.project ? std::nullopt
+                                                                                 : std::optional(std::move(target));
 } catch (const Error& error) {
-    if (error.fault() == Fault::unseen_hosts) {
-        throw error.about(gone.vm.label() + " does not exist, and may have moved");
-    }
-    log::info(std::string("cannot tell whether the VM has moved: ") + error.what());
+    log::info(std::string("cannot tell where else the VM may be: ") + error.what());
     return std::nullopt;
 }
 
 void Resolver::at_vm(const Target& target, Deadline& deadline, const std::function<void(const Target&)>& work) {
     const auto attempt = [&](const Target& at) {
-        log::debug(at.question.word + " is " + at.vm.label());
+        log::debug(at.word + " is " + at.vm.label());
         try {
             work(at);
         } catch (const Error& error) {
-            throw error.about(at.vm.label());
+            throw naming_the_play(error, at).about(at.vm.label());
         }
     };
     try {
         attempt(target);
     } catch (const Error& error) {
         if (error.fault() != Fault::vm_missing) throw;
-        auto moved = follow_move(target, deadline);
-        if (!moved) throw error.hinting(suggestion(target.question.word));
-        if (moved->host.claims.is_from(Part::zone, Source::moved)) {
-            note_guess(*moved, catalog_.inventory(), rules_);
-            catalog_.cache().try_put(moved_note(catalog_, moved->host.name, target.vm), moved->vm.zone);
-        }
-        if (moved->guess != target.guess && !openssh::has_letter(target.call, "q")) moved->announce_guess();
-        attempt(*moved);
+        std::string hint;
+        const auto now = find_afresh(target, hint, deadline);
+        if (!now) throw error.hinting(first_set({hint, suggestion(target.word)}));
+        attempt(*now);
     }
 }
 

@@ -1,11 +1,11 @@
 #include "iapssh/resolve/selection.hpp"
+#include "iapssh/openssh/intent.hpp"
 
 #include <algorithm>
 #include <set>
 
 #include "iapssh/base/log.hpp"
 #include "iapssh/resolve/patterns.hpp"
-#include "resolve/place.hpp"
 
 namespace iapssh::resolve {
 namespace {
@@ -45,10 +45,10 @@ public:
     }
 
 private:
-    [[nodiscard]] Question question_for(const std::string& word, const Term& term) const {
-        Question question{{.operands = {word}}, word, flags_};
-        if (!term.user.empty()) question.call.options.push_back({'l', term.user});
-        return question;
+    static openssh::Call call_for(const std::string& word, const Term& term) {
+        openssh::Call call{.operands = {word}};
+        if (!term.user.empty()) call.options.push_back({'l', term.user});
+        return call;
     }
 
     // A list that cannot be had is an error: "!env=prod" must not come to exclude nothing.
@@ -66,7 +66,7 @@ private:
 
     void choose(Selected one, const Term& term) {
         const Target& target = one.target;
-        Words key = {target.host.name, target.vm.path(), first_set({term.user, target.host.claims.value(Part::user)})};
+        Words key = {target.host.name, target.vm.path(), first_set({term.user, openssh::user_of(target.call)})};
         chosen_.emplace(std::move(key), std::move(one));
     }
 
@@ -96,7 +96,7 @@ private:
 
     Selected settled(const Host& host, const Term& term) {
         try {
-            return {resolver_.settle(question_for(host.name, term), host, deadline_)};
+            return {resolver_.resolve(call_for(host.name, term), host, deadline_)};
         } catch (const Error& error) {
             return {{.host = host}, error};
         }
@@ -105,7 +105,7 @@ private:
     Selected looked_up(const Term& term) {
         require_host(term.text);
         try {
-            return {resolver_.resolve(question_for(term.text, term), deadline_), std::nullopt, term.text};
+            return {resolver_.resolve(call_for(term.text, term), deadline_), std::nullopt, term.text};
         } catch (const Error& error) {
             return {{.host = {term.text}}, error.about(term.text), term.text};
         }
@@ -128,24 +128,14 @@ private:
 };
 
 // The VMs of the project that a host without one would be in.
-std::vector<Host> project_hosts(Resolver& resolver, const Question& question, Deadline& deadline) {
-    Instances& instances = resolver.instances(resolver.common_flags(question));
-    Target any{question, {.claims = resolver.rules().claims}};
-    any.question.word = "these VMs";
-    any.host.claims.add(question.claims());
-    if (any.host.claims.winner(Part::project) == nullptr) {
-        guess_project(any, true, resolver.catalog(), instances, resolver.rules(), deadline);
-    }
-    note_guess(any, resolver.catalog().inventory(), resolver.rules());
-    const Claim project = *any.host.claims.winner(Part::project);
+std::vector<Host> project_hosts(Resolver& resolver, Deadline& deadline) {
+    Instances& instances = resolver.instances(resolver.common_flags(resolver.flags()));
+    const Stated project = resolver.common_project();
     Instances::Listed listed = instances.listed(project.value, "", true, deadline);
     if (!listed.unreachable.empty()) {
         log::warn("this lacks the VMs of " + listed.unreachable + ", which Google cannot reach");
     }
-    for (Host& host : listed.hosts) {
-        host.claims.drop({Part::project});
-        host.claims.add(project);
-    }
+
     return listed.hosts;
 }
 
@@ -153,29 +143,20 @@ std::vector<Host> project_hosts(Resolver& resolver, const Question& question, De
 
 std::vector<Host> hosts_to_choose(Resolver& resolver, const openssh::LongOptions& flags, bool fresh,
                                   Deadline& deadline) {
-    const Question question{.flags = flags};
-    const Claims stated = question.claims();
+    const Place stated = route_of({.operands = {""}, .long_options = flags}, {}).place;
     const auto is_left_out = [&](const Host& host) {
         return !admits(stated, host) || host.name == "localhost" || host.name == "127.0.0.1";
     };
     std::vector<Host> found = resolver.catalog().all_hosts(fresh);
     std::erase_if(found, is_left_out);
     const auto is_direct = [&](const Host& host) { return resolver.rules().is_direct(host); };
-    const bool other_project =
-        !stated.value(Part::project).empty() && std::all_of(found.begin(), found.end(), is_direct);
+    const bool other_project = !stated.project.value.empty() && std::all_of(found.begin(), found.end(), is_direct);
     if (fresh && (resolver.catalog().inventory().sources.empty() || other_project)) {
-        for (Host& host : project_hosts(resolver, question, deadline)) {
+        for (Host& host : project_hosts(resolver, deadline)) {
             if (!is_left_out(host)) found.push_back(std::move(host));
         }
     }
     return found;
-}
-
-void announce_guesses(const std::vector<Selected>& selected) {
-    std::set<std::string> topics;
-    for (const auto& one : selected) {
-        if (topics.insert(one.target.guess_topic).second) one.target.announce_guess();
-    }
 }
 
 std::vector<Selected> select_hosts(Resolver& resolver, const openssh::LongOptions& flags, const Words& words,
@@ -194,7 +175,8 @@ std::vector<Selected> select_hosts(Resolver& resolver, const openssh::LongOption
         openssh::LongOptions own = others;
         own.push_back({"project", project});
         try {
-            for (Selected& one : Selection(resolver, own, meaning, deadline).of(words)) {
+            Resolver for_project = resolver.with_flags(own);
+            for (Selected& one : Selection(for_project, own, meaning, deadline).of(words)) {
                 if (one.target.direct && project != projects.front()) continue;
                 (one.failure && one.failure->fault() == Fault::vm_missing ? missing : all).push_back(std::move(one));
             }

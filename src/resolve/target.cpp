@@ -1,30 +1,62 @@
 #include "iapssh/resolve/target.hpp"
 
-#include <algorithm>
-
-#include "iapssh/base/log.hpp"
+#include "iapssh/base/quoting.hpp"
+#include "iapssh/gcloud/flags.hpp"
+#include "iapssh/openssh/intent.hpp"
 
 namespace iapssh::resolve {
 
-std::string Target::origin(Part part) const {
-    if (part == Part::zone && vm.in_group()) {
-        return host.claims.is_from(Part::region, Source::call) ? "--region" : "destination group";
-    }
-    const Claim* claim = host.claims.winner(part);
-    return claim == nullptr ? "" : claim->origin();
-}
-
 bool Target::has_typed_user() const {
-    const std::string user = host.claims.value(Part::user);
-    const auto names_it = [&](const Claim& claim) {
-        return claim.part == Part::user && claim.source != Source::call && claim.value == user;
-    };
-    return !user.empty() && user != os::user_name() &&
-           std::none_of(host.claims.all.begin(), host.claims.all.end(), names_it);
+    const std::string user = openssh::user_of(call);
+    return !user.empty() && !has_word(stated_users, user);
 }
 
-void Target::announce_guess() const {
-    if (!guess.empty()) log::announce(guess, guess_topic);
+openssh::LongOptions identity_of(const Route& call, const LoginDefaults& host, const LoginDefaults& settings) {
+    openssh::LongOptions flags =
+        fill_in(fill_in(call, {.identity = host.identity}), {.identity = settings.identity}).identity;
+    static_cast<void>(gcloud::Flags(flags));  // throws on one that is wrong
+    // gcloud may charge its quota to it.
+    if (gce::is_project(call.place.project.value)) flags.push_back({"project", call.place.project.value});
+    return flags;
+}
+
+void complete_call(Target& target, const Request& request, const LoginDefaults& settings, const ansible::Config& config,
+                   bool in_a_run) {
+    using openssh::keyword;
+    const LoginDefaults& own = target.host.login;
+    openssh::Call call = target.asked;
+    const auto put_first = [&](const char* name, const std::string& value) {
+        call.options.insert(call.options.begin(), keyword(name, shell_quote(value)));
+    };
+    if (const auto* checking = openssh::find_option(target.flags, "strict-host-key-checking")) {
+        put_first("StrictHostKeyChecking", checking->value.value_or(""));
+        // However it was said, it is then the same login.
+        std::erase_if(target.flags, [](const auto& flag) { return flag.name == "strict-host-key-checking"; });
+    }
+    if (const Stated port = first_of({request.call.port, request.ssh_config.port}); port.is_there()) {
+        put_first("Port", port.value);
+    }
+    const std::string user = first_of({own.user, settings.user}).value;
+    const std::string port = first_set({own.port, settings.port});
+    if (!in_a_run && !user.empty() && openssh::user_of(call).empty()) {
+        call.options.push_back(keyword("User", shell_quote(user)));
+    }
+    if (!in_a_run && !port.empty() && !openssh::port_of(call))
+        call.options.push_back(keyword("Port", shell_quote(port)));
+    const bool has_key = in_a_run || openssh::first_value(call, "identityfile");
+    for (const auto& file :
+         {has_key ? "" : first_set({own.key, settings.key}), first_set({own.extra_key, settings.extra_key})}) {
+        if (file.empty()) continue;
+        call.options.push_back(
+            keyword("IdentityFile", ssh_config_path(os::expand_path(file, config.folder, config.environment))));
+    }
+    // An iapssh that this call starts may not see the same sources.
+    std::erase_if(call.long_options, [](const auto& flag) { return gcloud::find_rule(flag.name) != nullptr; });
+    call.long_options.insert(call.long_options.end(), target.flags.begin(), target.flags.end());
+    target.call = std::move(call);
+    for (const LoginDefaults* login : {&own, &settings}) {
+        if (login->user_is_in_a_file) target.stated_users.push_back(login->user.value);
+    }
 }
 
 }  // namespace iapssh::resolve

@@ -1,6 +1,5 @@
 #include "iapssh/session/sweep.hpp"
 
-#include "iapssh/ansible/audience.hpp"
 #include "iapssh/os/lock.hpp"
 #include "iapssh/resolve/catalog.hpp"
 #include "iapssh/session/leases.hpp"
@@ -17,7 +16,6 @@ void sweep_state() {
     sweep_sockets();
     sweep_leases();
     resolve::sweep_caches();
-    ansible::sweep_audiences();
     // A lock's file stays only if its holder was killed, and goes with its next holder.
     for (const auto& name : os::Store("locks").older_than(interval)) os::Lock(name).release();
     const os::Store scratch("scratch");
@@ -25,10 +23,9 @@ void sweep_state() {
         const auto owner = parse_count(name.substr(0, name.find('-'))).value_or(0);
         if (!os::inspect_process(static_cast<int>(owner))) scratch.erase(name);
     }
-    // Only 0.2.0 wrote "inventories", which may hold values from a vault.
     const std::initializer_list<std::pair<const char*, Seconds>> lifetimes = {
-        {"failures", interval}, {"proxies", interval}, {"certificates", day}, {"inventories", Seconds(0)},
-        {"tokens", day},        {"keys", 30 * day},    {"logins", 30 * day}};
+        {"failures", interval}, {"routes", day},    {"certificates", day},
+        {"tokens", day},        {"keys", 30 * day}, {"logins", 30 * day}};
     for (const auto& [folder, lifetime] : lifetimes) {
         const os::Store store(folder);
         for (const auto& name : store.older_than(lifetime)) store.erase(name);

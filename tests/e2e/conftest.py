@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cloud.bed import ANSIBLE, MITOGEN, Bed
-from helpers import B, C
+from helpers import B, C, use_mitogen
 
 TUNNELS = ["gcloud", "native"]
 
@@ -39,7 +39,7 @@ def with_mitogen(metafunc, tunnels):
 @pytest.fixture
 def strategy(request, bed):
     if getattr(request, "param", "") == "mitogen":
-        bed.env.update(MITOGEN.variables)
+        use_mitogen(bed)
     return getattr(request, "param", "linear")
 
 

@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 from subprocess import PIPE
 
-from cloud.bed import ACCOUNT, ANSIBLE, GCLOUD, wait_until
+from cloud.bed import ACCOUNT, ANSIBLE, GCLOUD, MITOGEN, wait_until
 
 B, C, US = "europe-west1-b", "europe-west1-c", "us-central1-a"
 
@@ -52,6 +52,14 @@ def fleet(bed, count, **metadata):
     vms = [bed.world.add_vm("shop-prod", (B, C)[n % 2], f"web-{n}", metadata=dict(metadata)) for n in range(count)]
     bed.inventory(vms)
     return vms
+
+
+def use_mitogen(bed):
+    if MITOGEN.ansible == "2.20":
+        bed.env["PYTHONPATH"] = f"{bed.env['PYTHONPATH']}:{MITOGEN.folder}"
+    bed.env["ANSIBLE_DEPRECATION_WARNINGS"] = "no"
+    bed.run("iapssh", "init", "--mitogen", "-i", "/dev/null",
+            env={"PATH": f"{ANSIBLE[MITOGEN.ansible]}:{bed.env['PATH']}"})
 
 
 def gcp_compute(bed, projects, more=""):

@@ -1,4 +1,8 @@
-"""Small repositories from a seeded generator. What Ansible renders is the judge of which VM is meant."""
+"""Small repositories from a seeded generator. What Ansible renders is the judge of which VM is meant.
+
+There are two verdicts: no call lands on another VM, and no call without doubt is refused.
+"""
+import collections
 import json
 import os
 import random
@@ -6,6 +10,7 @@ import re
 import shutil
 
 import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from cloud.bed import ANSIBLE
 from helpers import B, C
@@ -13,59 +18,79 @@ from helpers import B, C
 pytestmark = pytest.mark.only("native")
 # Of one length, so that an edit keeps a file's size.
 PROJECTS = ["shop-prod", "shop-test", "shop-demo"]
-FILES = ["group_vars/all.yml", "group_vars/web.json", "group_vars/all/a.yml", "host_vars/web-1.yml",
-         "host_vars/web-1/b.yaml"]
-PLAY = """
-    - hosts: web-1
-      gather_facts: false
-      tasks:
-        - &call
-          raw: echo "at:$VM meant:{{ ansible_gcloud_project | d(project) | d('?') }}/{{ zone | d('?') }}/"
-          ignore_unreachable: true
-          register: result
-        - &show
-          debug: {msg: "{{ result.stdout | default('refused') }}"}
-    """
-EDIT = """
-        - {command: sh edit.sh, delegate_to: localhost, args: {chdir: "%s"}}
-        - meta: %s
-        - *call
-        - *show
-    """
+HOSTS = [f"web-{number}" for number in range(5)]
+VAULT = VaultLib([("default", VaultSecret(b"open sesame"))])
+SEEN = ["flag", "ansible_gcloud_project", "project", "level", "filtered", "zone", "gcp_project", "route"]
+SHOW = {"debug": {"msg": "seen {{ inventory_hostname }} " + " ".join("[{{ %s | d('-') }}]" % name for name in SEEN)}}
+CALL = [{"raw": "echo $VM", "ignore_unreachable": True, "register": "result"},
+        {"debug": {"msg": "at {{ inventory_hostname }} [{{ result.stdout | d('') | trim }}]"}}]
 
 
 class Repository:
     def __init__(self, bed, seed):
         self.bed, self.random, self.folder = bed, random.Random(seed), bed.work / str(seed)
         self.arguments, self.editable = [], []
-        choose = self.random.choice
-        self.plugin, self.plays = self.random.random() < 0.4, choose([".", "plays"])
+        choose, chance = self.random.choice, self.chance
+        self.plugin, self.plays = chance(0.6), choose([".", "plays"])
+        self.usual = choose(PROJECTS)
+        self.setting = choose([None, self.usual, self.usual])
         self.write("password", "open sesame")
-        inline = self.variables() if self.random.random() < 0.5 else {}
+        inline = {host: self.variables("host") if chance(0.4) else {} for host in HOSTS}
         source = choose(["inv/hosts", "inv/hosts.yml", "inv/hosts.json"])
-        self.keep(source, "[web]\nweb-1 " + " ".join(f"{name}='{value}'" for name, value in inline.items())
-                  if source == "inv/hosts" else json.dumps({"web": {"hosts": {"web-1": inline or None}}}))
-        for _ in range(choose([0, 1, 1, 2])):
-            self.keep(f"{choose(['inv', self.plays])}/{choose(FILES)}", json.dumps(self.variables()))
-        if self.random.random() < 0.3:
-            extra = {"project": choose([*PROJECTS, ""])}
+        lines = [" ".join([host, *(f'{name}="{value}"' for name, value in inline[host].items())]) for host in HOSTS]
+        self.keep(source, "\n".join(["[web]", *lines[:3], "[db]", *lines[3:]]) if source == "inv/hosts" else
+                  json.dumps({"web": {"hosts": {host: inline[host] or None for host in HOSTS[:3]}},
+                              "db": {"hosts": {host: inline[host] or None for host in HOSTS[3:]}}}))
+        files = [choose(["group_vars/all.yml", "group_vars/all/a.yml"]), "group_vars/web.json",
+                 *(choose([f"host_vars/{host}.yml", f"host_vars/{host}/b.yaml"]) for host in HOSTS)]
+        for name in files:
+            if chance(0.4):
+                level = "all" if "/all" in name else "host"
+                self.keep(f"{choose(['inv', self.plays])}/{name}", json.dumps(self.variables(level)))
+        if chance(0.15):
+            extra = {"project": choose([*PROJECTS, "", "shop_test"]), "level": "host", "filtered": "-"}
             self.write("extra.yml", json.dumps(extra))
-            self.arguments += ["-e", choose([json.dumps(extra), "project=" + extra["project"], "@extra.yml"])]
+            self.arguments += ["-e", choose([json.dumps(extra), "@extra.yml"])]
+        # Only the plugin can see these.
+        self.play_vars = choose([{}, {}, {"project": self.project()}, {"project": {"name": "shop"}}, {"zone": "public"},
+                                 {"ansible_gcloud_project": self.project()}]) if self.plugin else {}
+        self.as_fact = chance(0.5)
         source = choose([source, "inv"])
-        by_flag = self.random.random() < 0.5
+        by_flag = chance(0.5)
         self.arguments += ["-i", source] * by_flag
         self.by_hand = None if self.plays != "." or "-e" in self.arguments else [f"--inventory={source}"] * by_flag
         self.write("ansible.cfg",
                    "[defaults]\nvault_password_file = password\n" + f"inventory = {source}\n" * (not by_flag))
-        self.run("iapssh", "init", *["--plugin"] * self.plugin, "-i", "/dev/null")
+        self.run("iapssh", "init", "--plugin" if self.plugin else "--no-plugin", "-i", "/dev/null",
+                 *[f"--project={self.setting}"] * bool(self.setting))
 
-    def variables(self):
-        choose = self.random.choice
-        project = choose([{"project": choose(PROJECTS)}, {"project": choose(PROJECTS[1:])},
-                          {"ansible_gcloud_project": choose(PROJECTS)}, {},
-                          {"project": "shop-{{ tier }}", "tier": choose(PROJECTS)[5:]},
-                          {"project": "{{ wanted | lower }}", "wanted": choose(PROJECTS)}])
-        return {**project, **choose([{"zone": B}, {"zone": C}, {"zone": C}, {}])}
+    def chance(self, share):
+        return self.random.random() < share
+
+    def project(self):
+        return self.usual if self.chance(0.4) else self.random.choice(PROJECTS)
+
+    def variables(self, level):
+        """`level`, `filtered`, `flag` and `route` are for the judge, and follow their neighbours through Ansible."""
+        choose, project = self.random.choice, self.project()
+        mine = {"level": level, "filtered": "-"}
+        variables = choose([{"project": project, **mine}] * 3 + [
+            {"ansible_gcloud_project": project}, {}, {},
+            {"project": "shop-{{ tier }}", "tier": project[5:], **mine},
+            {"project": "{{ wanted | lower }}", "wanted": project, **mine, "filtered": "yes"},
+            {"project": choose(["Shop Test", "shop_test"]), **mine}])
+        variables.update(choose([{"zone": B}, {"zone": C}, {}]))
+        flag = self.project()
+        tunnel = "gcloud compute start-iap-tunnel %h %p --project"
+        arguments, flag, route = choose([
+            (f"--project={flag}", flag, "-"), (f"-o ProxyCommand='{tunnel} {flag}'", flag, "-"),
+            (f"-o ProxyCommand='{tunnel}=$(pulumi config get project)'", "unknown", "-"),
+            ("-J gate", "-", "yes"), ("-o ProxyCommand='tsh proxy ssh %h:%p'", "-", "yes")])
+        if self.chance(0.3):
+            variables.update(ansible_ssh_common_args=arguments, flag=flag, route=route)
+        if self.chance(0.2):
+            variables.update(gcp_project=self.project())
+        return variables
 
     def write(self, name, text):
         return self.bed.write(self.folder / name, text)
@@ -76,75 +101,76 @@ class Repository:
     def keep(self, name, text):
         """As a plain file, a link or a vault."""
         how = self.random.choice(["plain", "plain", "link", "vault" if "_vars" in name else "plain"])
-        (self.folder / name).unlink(missing_ok=True)
-        path = self.write(name, text)
-        if how == "vault":
-            return self.run("ansible-vault", "encrypt", "--vault-password-file=password", path)
+        path = self.write(name, VAULT.encrypt(text).decode() if how == "vault" else text)
         if how == "link":
             path.symlink_to(path.rename(self.folder / f"linked-{len(self.editable)}"))
-        self.editable.append((path, text))
+        if how != "vault":
+            self.editable.append((path, text))
 
-    def edit_script(self):
+    def edit(self):
         """Turns one file to another project, in one of the ways that leave few traces."""
-        if not self.editable:
-            return "true"
         path, text = self.random.choice(self.editable)
-        other = self.random.choice(PROJECTS)
-        new = self.write("edited", re.sub("shop-(prod|test|demo)", other, text))
+        new = self.write("edited", re.sub("shop-(prod|test|demo)", self.random.choice(PROJECTS), text))
         os.utime(new, ns=(0, path.stat().st_mtime_ns))
-        return self.random.choice([f"cp -p {new} {path}", f"ln -sf {new} {path}", f"mv {new} {path}"])
+        self.run(*self.random.choice([["cp", "-p"], ["ln", "-sf"], ["mv"]]), new, path)
 
-    def play(self, version, more=""):
-        path = self.write(f"{self.plays}/site.yml", PLAY + more)
-        result = self.run(ANSIBLE[version] / "ansible-playbook", path, *self.arguments)
-        calls = re.findall(r'"msg": "(?:refused"|at:(\S+) meant:(\S*))', result.stdout)
-        assert len(calls) == 1 + bool(more), result.stdout
-        return [judge(at, meant, result.stderr) for at, meant in calls], calls[-1][1]
+    def verdicts(self, version):
+        fact = [{"set_fact": self.play_vars}] if self.as_fact and self.play_vars else []
+        plays = [{"tasks": [SHOW]}, {"vars": {} if fact else self.play_vars, "tasks": [*fact, SHOW, *CALL]}]
+        path = self.write(f"{self.plays}/site.yml",
+                          json.dumps([{"hosts": "all", "gather_facts": False, **play} for play in plays]))
+        output = self.run(ANSIBLE[version] / "ansible-playbook", path, *self.arguments).stdout
+        for host in HOSTS:
+            inventory, play = (dict(zip(SEEN, re.findall(r"\[(.*?)\]", line)))
+                               for line in re.findall(rf'"seen {host} (.*)"', output))
+            [at] = re.findall(rf'"at {host} \[(.*)\]"', output)
+            yield self.judge(host, at, inventory, play, renders=self.plugin)
+            if self.by_hand is not None:
+                at = self.run("iapssh", *self.by_hand, host, "echo $VM", status=None).stdout.strip()
+                yield self.judge(host, at, inventory, inventory, renders=False)
 
-    def hand(self, meant):
-        if self.by_hand is None or not meant:
-            return []
-        self.run("iapssh", "close")
-        result = self.run("iapssh", *self.by_hand, "web-1", "echo $VM", status=None)
-        return [judge(result.stdout.strip(), meant, result.stderr)]
+    def meant(self, inventory, play):
+        """The project, or None where there is doubt."""
+        for explicit in (play["flag"], play["ansible_gcloud_project"]):
+            if explicit != "-":
+                return explicit
+        if inventory["level"] == "host":
+            return inventory["project"] if play["project"] == inventory["project"] else None
+        said = {self.setting or "-", inventory["project"], play["project"]} - {"-"}
+        return said.pop() if len(said) == 1 and play["gcp_project"] in ("-", *said) and play["route"] == "-" else None
+
+    def judge(self, host, at, inventory, play, renders):
+        project = self.meant(inventory, play)
+        zone = inventory["zone"] if inventory["zone"] != "-" else B if project == "shop-prod" else None
+        exists = project in PROJECTS and zone and (project, zone) != ("shop-prod", C)
+        case = f"{host}: {inventory}, then {play}, [iapssh] {self.setting}"
+        if at:
+            return "right" if exists and at == f"{project}/{zone}/{host}" else f"WRONG VM {at} for {case}"
+        is_explicit = (play["flag"], play["ansible_gcloud_project"]) != ("-", "-")
+        is_hidden = inventory["filtered"] == "yes" and not renders and not is_explicit
+        return f"REFUSED WITHOUT DOUBT {case}" if exists and not is_hidden else "refused"
 
 
-def judge(at, meant, stderr):
-    if not at:
-        return "refused"
-    (project, zone, _), (wanted, wanted_zone, _) = at.split("/"), meant.split("/")
-    if project == wanted and wanted_zone in (zone, "?"):
-        return "right"
-    announced = re.search(rf"taken to be in [^\n]*{project}", stderr) and wanted in ("?", project)
-    return "announced" if announced else f"WRONG: at {at}, meant {meant}"
-
-
-@pytest.mark.parametrize("first", [pytest.param(first, marks=() if first < 30 else pytest.mark.slow)
-                                   for first in range(0, 200, 10)])
-def test_iapssh_names_that_vm_refuses_or_announces_a_guess(bed, need, first):
-    for project in PROJECTS:
-        bed.world.add_vm(project, B, "web-1")
-        # In one project the name alone is enough.
-        bed.world.add_vm(project, C, "web-1" if project != "shop-prod" else "other")
+@pytest.mark.parametrize("first", [pytest.param(first, marks=() if first < 12 else pytest.mark.slow)
+                                   for first in range(0, 48, 4)])
+def test_a_call_reaches_the_vm_that_was_meant_unless_there_is_doubt(bed, need, first):
+    for host in HOSTS:
+        for project in PROJECTS:
+            bed.world.add_vm(project, B, host)
+            if project != "shop-prod":  # there, the name alone is enough
+                bed.world.add_vm(project, C, host)
     bed.enrol()
     bed.configure({"core/project": "shop-prod"})
-    outcomes = {}
-    for seed in range(first, first + 10):
+    verdicts = collections.Counter()
+    for seed in range(first, first + 4):
         version = list(ANSIBLE)[seed % 2]
         need(ANSIBLE[version] / "ansible-playbook")
         repository = Repository(bed, seed)
-        found, meant = [], ""
-        if repository.random.random() < 0.5:
-            repository.write("edit.sh", repository.edit_script())
-            meta = repository.random.choice(["refresh_inventory", "noop"])
-            found, _ = repository.play(version, EDIT % (repository.folder, meta))
-        else:
-            for script in ("true", repository.edit_script()):
-                repository.run("sh", "-c", script)
-                calls, meant = repository.play(version)
-                found += calls + repository.hand(meant)
-        outcomes[seed] = found
+        found = list(repository.verdicts(version))
+        if repository.by_hand is not None:  # only there does a cache outlast a run
+            repository.edit()
+            found += repository.verdicts(version)
+        verdicts.update(verdict if verdict.islower() else f"seed {seed}: {verdict}" for verdict in found)
         shutil.rmtree(repository.folder)
-    print(outcomes)
-    assert not {seed: found for seed, found in outcomes.items() if "WRONG" in str(found)}
-    assert any("right" in found for found in outcomes.values())
+    print(verdicts)
+    assert set(verdicts) == {"right", "refused"}

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from cloud.bed import ANSIBLE, MITOGEN
-from helpers import B, adhoc_argv, fleet, landed, places, unreachable
+from helpers import adhoc_argv, fleet, landed, places, unreachable, use_mitogen
 
 pytestmark = pytest.mark.only("native")
 VERSION = {"version": MITOGEN.ansible}
@@ -16,8 +16,7 @@ WHO_RUNS = "shell: echo at:$VM by:$(tr -d '\\0' < /proc/$PPID/cmdline | grep -o 
 @pytest.fixture(autouse=True)
 def mitogen(bed, need):
     need(ANSIBLE[MITOGEN.ansible] / "ansible-playbook")
-    bed.run("iapssh", "init", "--mitogen", env={"PATH": f"{ANSIBLE[MITOGEN.ansible]}:{bed.env['PATH']}",
-                                                "PYTHONPATH": MITOGEN.folder if MITOGEN.ansible == "2.20" else None})
+    use_mitogen(bed)
 
 
 @pytest.mark.both
@@ -47,8 +46,23 @@ def test_a_slow_first_contact_become_fetch_reset_and_mixed_strategies(bed):
         """, "-v", "-T2", **VERSION)
     said = re.findall(r'"stdout": "(at:.*?)"', result.stdout)
     assert said == [f"at:{vm.place} by:{by}" for by in ("mitogen:", "mitogen:", "", "mitogen:")]
-    assert (bed.work / "who").read_text() == "root\n" and bed.counts["tunnels"] >= 2
+    assert (bed.work / "who").read_text() == "root\n"
     assert "without Mitogen" not in result.stderr
+
+
+def test_reset_connection_logs_in_anew(bed, web):
+    result = bed.playbook("""
+        - hosts: all
+          gather_facts: false
+          vars: {ansible_python_interpreter: /usr/bin/python3}
+          tasks:
+            - &show {shell: echo from:$SSH_CONNECTION}
+            - {<<: *show, loop: [1, 2]}
+            - meta: reset_connection
+            - *show
+        """, "-v", **VERSION)
+    *before, after = re.findall(r'"stdout": "(from:\S+ \d+)', result.stdout)
+    assert len(before) == 3 and len(set(before)) == 1 and after != before[0]
 
 
 def test_host_keys_are_as_strict_as_was_asked(bed, web):
@@ -86,7 +100,7 @@ def test_the_connections_that_were_opened_ahead_are_the_ones_that_are_used(bed):
 def test_a_mitogen_that_lacks_what_is_needed_costs_one_warning(bed):
     vms = fleet(bed, 2)
     bed.enrol()
-    plugin = bed.work / "connection_plugins/iapssh.py"
+    plugin = bed.work / "connection_plugins/ssh.py"
     plugin.write_text(plugin.read_text().replace('("_build_stack", ', '("_renamed_since", ').replace(
         "worker._variable_manager\n    # A task", "worker._renamed_too\n    # A task"))
     result = bed.run(*adhoc_argv("-vvv", **VERSION))
@@ -101,13 +115,24 @@ def test_a_password_takes_the_ordinary_way(bed):
     assert places(result) == [vm.place] and "without Mitogen" in result.stderr and not bed.world.writes
 
 
-def test_init_says_how_to_install_it_and_suggests_pipelining(bed, need):
-    bed.write("hosts", f"web-1 zone={B} project=shop-prod")
-    bed.ansible_cfg(ssh="")
-    shutil.rmtree(bed.work / "connection_plugins")
+def test_the_file_works_wherever_mitogen_is_installed_and_doctor_checks_it(bed, web, need):
     before = (bed.work / "ansible.cfg").read_text()
-    without = {"PATH": f"{need(ANSIBLE['2.20'])}:{bed.env['PATH']}"}
+    assert "ansible_mitogen" not in before
+    without = {"PATH": f"{need(ANSIBLE['2.20'])}:{bed.env['PATH']}", "PYTHONPATH": None}
+    assert "-m pip install --upgrade mitogen" in bed.run("iapssh", "doctor", env=without, status=1).stdout
+    assert "Mitogen, which is not installed" in bed.run(*adhoc_argv(version="2.20"), env=without, status=1).stderr
+    shutil.rmtree(bed.work / "strategy_plugins")
+    assert "will not find the strategy mitogen_linear" in bed.run("iapssh", "doctor", status=1).stdout
     assert "-m pip install --upgrade mitogen" in bed.run("iapssh", "init", "--mitogen", env=without, status=1).stderr
-    assert (bed.work / "ansible.cfg").read_text() == before and not (bed.work / "connection_plugins").exists()
-    assert "pipelining = True" in bed.run("iapssh", "init").stderr
-    assert "pipelining = True" in bed.run("iapssh", "doctor").stdout
+    assert (bed.work / "ansible.cfg").read_text() == before and not (bed.work / "strategy_plugins").exists()
+
+
+def test_a_mitogen_that_was_set_up_by_hand_gets_the_plugin_too(bed, twins):
+    result = bed.playbook(f"""
+        - hosts: all
+          gather_facts: false
+          vars: {{ansible_gcloud_project: shop-stage}}
+          tasks:
+            - {WHO_RUNS}
+        """, "-v", env=MITOGEN.variables, **VERSION)
+    assert f'"at:{twins[1].place} by:mitogen:"' in result.stdout

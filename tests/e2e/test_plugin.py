@@ -5,14 +5,14 @@ import re
 import pytest
 
 from cloud.bed import ANSIBLE
-from helpers import B, C, US, encrypt, gcp_compute, landed, places, run_modules, unreachable
+from helpers import B, US, encrypt, gcp_compute, landed, places, refusal, run_modules, unreachable
 
 pytestmark = [pytest.mark.only("native")]
 
 
 @pytest.fixture(autouse=True)
 def plugin(bed, strategy):
-    bed.run("iapssh", "init", "--plugin")
+    bed.run("iapssh", "init", "-i", "/dev/null")
     # Neither Ansible has another one beside it, so this shows any read of the inventory.
     bed.env["IAPSSH_LOG_LEVEL"], bed.env["IAPSSH_LOG_FILE"] = "info", bed.root / "log"
     yield
@@ -32,7 +32,10 @@ def test_play_variables_facts_added_hosts_delegation_and_reset(bed, twins, versi
         - hosts: all
           gather_facts: false
           # Mitogen's reset_connection would connect again to look for Python.
-          vars: {tier: STAGE, project: "shop-{{ tier | lower }}", ansible_python_interpreter: /usr/bin/python3}
+          vars:
+            tier: STAGE
+            ansible_gcloud_project: "shop-{{ tier | lower }}"
+            ansible_python_interpreter: /usr/bin/python3
           tasks:
             - raw: echo at:$VM
             - {raw: echo at:$VM, delegate_to: helper, become: true}
@@ -107,25 +110,6 @@ def test_unrelated_variables_move_no_host(bed, twins, version, placed):
 
 @pytest.mark.both
 @pytest.mark.mitogen
-def test_a_namesake_that_is_another_host_is_no_move_and_a_move_is_followed(bed, twins, version):
-    bed.world.vms.remove(twins[1])
-    new = bed.world.add_vm("shop-stage", C, "web-1")
-    old = f"old ansible_host=web-1 zone={B} project=shop-stage\n"
-    bed.write("hosts", old + f"new ansible_host=web-1 zone={C} project=shop-stage")
-    assert "the VM does not exist" in unreachable(bed, pattern="old", version=version) and not bed.counts["tunnels"]
-    bed.write("hosts", old)
-    assert landed(bed, version=version) == [new.place]
-
-
-@pytest.mark.mitogen
-def test_other_hosts_and_empty_values_block_a_guess(bed, twins, version):
-    bed.write("hosts", "web-1\ndb-1 project='{{ not_yet }}'")
-    assert "for db-1, project is the template" in unreachable(bed, pattern="web-1", version=version)
-    assert "project is empty" in unreachable(bed, "-i", "stage", "-e", "project=", version=version)
-
-
-@pytest.mark.both
-@pytest.mark.mitogen
 def test_a_loop_variable_places_no_host(bed, twins, version):
     bed.write("group_vars/all.yml", "ansible_ssh_common_args: --project={{ project }}")
     bed.write("inner.yml", "[raw: echo at:$VM, {raw: echo at:$VM, loop: [1]}]")
@@ -144,9 +128,6 @@ def test_a_loop_variable_places_no_host(bed, twins, version):
 
 @pytest.mark.mitogen
 def test_a_refreshed_inventory_counts(bed, twins, version):
-    other = bed.world.add_vm("shop-stage", B, "db-1")
-    bed.write("hosts", "web-1\ndb-1 project=shop-prod")
-    bed.write("stage", f"web-1\ndb-1 project={other.project}")
     result = bed.playbook("""
         - hosts: web-1
           gather_facts: false
@@ -165,6 +146,7 @@ def test_a_variable_of_another_shape_stays_off_the_command_line(bed, twins, vers
         - hosts: all
           gather_facts: false
           vars:
+            ansible_gcloud_project: shop-stage
             project: {name: shop, db_password: hunter2, more: "{{ not_yet }}"}
             zone: [hunter3]
             gcp_project: "postgres://app:hunter4@db/shop"
@@ -187,28 +169,7 @@ def test_a_teammate_without_iapssh_is_told_to_install_it(bed, web, version):
 
 @pytest.mark.mitogen
 def test_a_project_that_cannot_be_rendered_is_refused(bed, twins, version):
-    assert "project is the template" in unreachable(bed, "-e", '{"project": "{{ not_yet }}"}', version=version)
-
-
-@pytest.mark.mitogen
-def test_gclouds_default_project_is_named_once(bed, twins, version):
-    db = bed.world.add_vm("shop-prod", C, "db-1")
-    bed.write("hosts", "web-1\ndb-1")
-    result = bed.playbook("[{hosts: all, gather_facts: false, tasks: [raw: 'echo at:$VM', raw: 'true']}]", "-v",
-                          version=version, env={"IAPSSH_LOG_FILE": None, "IAPSSH_LOG_LEVEL": None})
-    assert set(places(result)) == {twins[0].place, db.place} and "iapssh" not in result.stdout
-    assert result.stderr.count("[WARNING]") == 1 and "default, shop-prod" in " ".join(result.stderr.split())
-
-
-def test_a_host_without_a_project_stays_with_the_inventorys(bed, twins, version):
-    bed.world.add_vm("shop-stage", C, "db-1")
-    bed.write("hosts", f"""
-        web-1 network_selfLink=projects/shop-prod/global/networks/default
-        db-1 selfLink=projects/shop-stage/zones/{C}/instances/db-1
-        odd ansible_host=10.0.0.2
-        """)
-    assert landed(bed, pattern="web-1", version=version) == [twins[1].place]
-    assert "may belong to some other network" in unreachable(bed, pattern="odd", version=version)
+    assert "project is a template" in unreachable(bed, "-e", '{"project": "{{ not_yet }}"}', version=version)
 
 
 @pytest.mark.mitogen
@@ -236,26 +197,71 @@ def test_synchronize_works_unedited(bed, twins, version):
     bed.write("plays/site.yml", """
         - hosts: all
           gather_facts: false
-          vars: {project: shop-stage}
+          vars: {ansible_gcloud_project: shop-stage}
           tasks:
             - ansible.posix.synchronize: {src: site/, dest: www/, rsync_opts: [--no-motd], owner: false, group: false}
+            - ansible.posix.synchronize: {src: site/, dest: delegated/, owner: false, group: false}
+              delegate_to: localhost
             - assert: {that: "'hostname elsewhere' in lookup('pipe', 'ssh -G elsewhere')"}
         """)
     bed.run(ANSIBLE[version] / "ansible-playbook", "plays/site.yml")
-    assert (bed.vm_home(twins[1]) / "www/a.txt").read_text() == "pushed"
+    assert [(bed.vm_home(twins[1]) / name / "a.txt").read_text() for name in ("www", "delegated")] == ["pushed"] * 2
 
 
-def test_init_updates_its_own_file_only_and_doctor_notices(bed, web):
-    path = bed.work / "connection_plugins/iapssh.py"
+def test_init_renews_its_own_files_only_and_doctor_notices(bed, web):
+    path = bed.work / "connection_plugins/ssh.py"
     source = path.read_text()
-    assert "already set up" in bed.run("iapssh", "init", "--plugin").stdout
-    for header, words in (("# Version 10.0.0", "this iapssh is older"), ("", "is older than this iapssh")):
-        path.write_text(re.sub("# Version .*", header, source))
-        assert words in bed.run("iapssh", "doctor", status=None).stdout
-    assert "Updated" in bed.run("iapssh", "init", "--plugin").stdout and path.read_text() == source
-    assert "The ssh connection" in bed.run("ansible-doc", "-t", "connection", "iapssh").stdout
+    assert "already set up" in bed.run("iapssh", "init").stdout
+    for protocol, words, remedy in (("99", "from a newer iapssh", "Upgrade"), ("1", "from an older iapssh", "Run")):
+        path.write_text(re.sub('PROTOCOL = .*', f'PROTOCOL = "{protocol}"', source))
+        assert words in bed.run("iapssh", "doctor", status=1).stdout
+        assert f"from another version of iapssh. {remedy}" in unreachable(bed)
+    assert "Updated" in bed.run("iapssh", "init").stdout and path.read_text() == source
     path.write_text("# mine\n")
-    assert "was not written by iapssh" in bed.run("iapssh", "init", "--plugin", status=1).stderr
-    path.unlink()
-    assert "will not find that plugin" in bed.run("iapssh", "doctor", status=1).stdout
+    assert "was not written by iapssh" in bed.run("iapssh", "init", status=1).stderr
     (bed.root / "log").unlink()
+
+
+def test_the_set_up_of_0_3_0_works_once_init_has_renewed_it(bed, twins, version):
+    (bed.work / "connection_plugins/ssh.py").unlink()
+    old = bed.write("connection_plugins/iapssh.py", "# Written by 'iapssh init --plugin', which replaces this file.\n")
+    bed.ansible_cfg("inventory = hosts\ntransport = iapssh\nconnection_plugins = connection_plugins",
+                    iapssh="guess = no\nproject = shop-stage")
+    bed.write("hosts", "web-1")
+    assert "Run 'iapssh init'" in refusal(bed, "--run=1", "--other-hosts", "/a", "--host-var=a=b", "web-1", "true")
+    bed.run("iapssh", "init", "-i", "/dev/null")
+    (bed.root / "log").unlink()
+    assert not old.exists() and landed(bed, version=version) == [twins[1].place]
+
+
+def test_under_its_own_name_it_needs_only_the_transport(bed, twins, version):
+    (bed.work / "connection_plugins/ssh.py").rename(bed.work / "connection_plugins/iapssh.py")
+    bed.write("ansible.cfg", "[defaults]\ntransport = iapssh\nconnection_plugins = connection_plugins\n")
+    assert landed(bed, "-i", "stage", version=version) == [twins[1].place]
+    assert "The ssh connection" in bed.run("ansible-doc", "-t", "connection", "iapssh").stdout
+
+
+def test_ansible_knows_every_setting(bed, need):
+    settings = re.findall(r"^  --([\w-]+) ", bed.run("iapssh", "--help").stdout.split("Other options")[0], re.M)
+    keys = {name.replace("-", "_") for name in settings} - {"env"} | {"project", "enroll"}
+    config = bed.work / "ansible.cfg"
+    config.write_text(config.read_text() + "".join(f"{key} = no\n" for key in keys) + "[gcloud]\nproject = p\n")
+    validate = [need(ANSIBLE["2.20"] / "ansible-config"), "validate", "-t", "all"]
+    bed.run(*validate, env={"ANSIBLE_PYTHON_INTERPRETER": None})
+    config.write_text(config.read_text() + "projet = p\n")
+    assert "projet" in bed.run(*validate, status=1).stderr
+
+
+def test_a_private_member_that_is_gone_moves_no_host(bed, twins, version):
+    path = bed.work / "connection_plugins/ssh.py"
+    path.write_text(path.read_text().replace("hostvars._inventory", "hostvars._renamed"))
+    assert "project is a template" in unreachable(bed, "-i", "stage", version=version)
+    bed.write("hosts", "web-1 ansible_gcloud_project=shop-stage")
+    assert landed(bed, version=version) == [twins[1].place]
+
+
+@pytest.mark.mitogen
+def test_a_write_is_reported_once(bed, version):
+    bed.inventory([bed.world.add_vm("shop-prod", B, "web-1")])
+    result = bed.playbook("[{hosts: all, gather_facts: false, tasks: [raw: 'true', raw: 'true']}]", version=version)
+    assert result.stderr.count("[WARNING]: iapssh: enrolled the key") == 1 and "iapssh" not in result.stdout

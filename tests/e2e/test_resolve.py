@@ -14,21 +14,11 @@ WEB = f"shop-prod/{B}/web-1"
 
 
 @without_tunnel
-@pytest.mark.parametrize("arguments", [
-    ["--zone", B, "--project=shop-prod", "web-1"], [f"web-1.{B}.shop-prod"], [f"ada@web-1.{B}.c.shop-prod.internal"],
-    [f"projects/shop-prod/zones/{B}/instances/web-1"], [f"{COMPUTE}projects/shop-prod/zones/{B}/instances/web-1"]])
-def test_flags_and_qualified_names_need_nothing_else(bed, arguments):
-    bed.script("hosts", "exit 1")
-    assert planned(bed, *arguments) == WEB
-    assert not bed.gcloud_starts()
-
-
-@without_tunnel
 @pytest.mark.parametrize("files", [
     {"hosts": f"[web]\r\nweb-1\r\n[web:vars]\r\nzone={B}\r\nproject=shop-prod\r\n"},
     {"hosts/a.yml": "all: {hosts: {web-1: {zone: dmz, project: My App}}}",
      "hosts/group_vars/all.yml": f"ansible_gcloud_zone: {B}\nansible_gcloud_project: shop-prod"},
-    {"hosts": f"front ansible_host=web-1 zone={COMPUTE}projects/shop-prod/zones/{B}\nother project=shop-prod"},
+    {"hosts": f"front ansible_host=web-1 zone={COMPUTE}projects/shop-prod/zones/{B} project=shop-prod"},
     {"hosts": f"10.0.0.2 gcp_selfLink={COMPUTE}projects/shop-prod/zones/{B}/instances/web-1 zone={C} project=x"},
 ])
 def test_inventory_formats_and_variables(bed, files):
@@ -36,20 +26,6 @@ def test_inventory_formats_and_variables(bed, files):
         bed.write(name, "").write_bytes(text.encode())
     assert planned(bed, "web-1", env={"LC_ALL": "C"}) == WEB
     assert not bed.gcloud_starts()
-
-
-@without_tunnel
-def test_a_flag_filters_the_inventory(bed):
-    bed.write("hosts", f"a ansible_host=web-1 zone={B} project=shop-prod\nb ansible_host=web-1 zone={C} project=other")
-    assert "it could be" in refusal(bed, "web-1", "true")
-    assert planned(bed, "--project=shop-prod", "web-1") == planned(bed, f"--zone={B}", "web-1") == WEB
-    assert "names several: other, shop-prod" in refusal(bed, "db-1", "true")
-
-
-@without_tunnel
-def test_a_host_that_could_be_an_unrenderable_one_is_refused(bed):
-    bed.write("hosts", f"web-1 zone={B} project=shop-prod\nnas ansible_host='{{{{ ips.nas }}}}' iapssh_direct=true")
-    assert "for nas, ansible_host is the template" in refusal(bed, "10.0.0.2", "true")
 
 
 def test_direct_patterns_apply_to_the_host_as_given(bed, web):
@@ -66,13 +42,6 @@ def test_the_instance_list_by_name_and_address_in_pages(bed):
     bed.configure({"core/project": "shop-prod"})
     assert [planned(bed, host) for host in ("app-4", vms[3].address, "203.0.113.2")] == [vm.place for vm in vms[:1:-1]]
     assert bed.counts["instances.list"] == 3
-
-
-def test_a_label_for_an_address_is_not_taken_for_the_vms_name(bed):
-    bed.world.add_vm("shop-prod", B, "web")
-    meant = bed.world.add_vm("shop-prod", B, "web-7")
-    bed.write("hosts", f"web ansible_host={meant.address} zone={B} project=shop-prod")
-    assert planned(bed, "web") == meant.place
 
 
 def test_gclouds_default_zone_when_listing_is_denied(bed):
@@ -153,7 +122,7 @@ def sources_agree(bed, **options):
         bed.write(source, "")
     bed.script(bed.bin / "ansible-inventory", f'printf "%s\\n" "$@" > {bed.root}/asked; echo {{}}')
     bed.run("iapssh", "ls", status=1, **options)
-    asked = [word.split("=", 1)[1] for word in (bed.root / "asked").read_text().splitlines()[1:-1]]
+    asked = [word.split("=", 1)[1] for word in (bed.root / "asked").read_text().splitlines()[2:-1]]
     assert str(asked) == expected
     return asked
 

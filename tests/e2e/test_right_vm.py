@@ -30,6 +30,7 @@ def test_extra_vars_playbook_folder_and_environment_count(bed, twins, version):
 
 def test_two_candidates_are_listed(bed, twins):
     other = bed.world.add_vm("shop-prod", C, "web-1")
+    bed.env["IAPSSH_PROJECT"] = "shop-prod"
     message = unreachable(bed, "-i", "web-1,")
     assert f"web-1 (shop-prod/{B})" in message and f"web-1 (shop-prod/{C})" in message
     bed.write("both", "".join(f"{vm.project} ansible_host=10.0.0.2 selfLink={vm.path}\n" for vm in twins))
@@ -78,7 +79,7 @@ def test_templates_are_followed_or_refused(bed, twins, version):
     assert landed(bed, "-i", "templated.yml", version=version) == [stage.place]
     harder = ["-i", "templated.yml", "-e", '{"tier": "{{ \'STAGE\' | lower }}"}']
     message = unreachable(bed, *harder, version=version)
-    assert "which iapssh cannot render" in message and "ansible_ssh_common_args" in message
+    assert "project is a template that iapssh cannot render" in message
     way_out = '{"ansible_ssh_common_args": "--project={{ project }} --zone={{ zone }}"}'
     assert landed(bed, *harder, "-e", way_out, version=version) == [stage.place]
 
@@ -90,7 +91,8 @@ def test_vaults(bed, twins, version):
     bed.write("open/group_vars/all/plain.yml", "project: shop-stage")
     encrypt(bed, "open/group_vars/all/vault.yml", "db_password: hunter2")
     encrypt(bed, "secrets.yml", "api_key: hunter3")
-    assert landed(bed, "-i", "open/hosts", "-e", "@secrets.yml", *asking[0], **asking[1]) == [stage.place]
+    assert landed(bed, "-i", "open/hosts", *asking[0], **asking[1]) == [stage.place]
+    assert "so may" in unreachable(bed, "-i", "open/hosts", "-e", "@secrets.yml", *asking[0], **asking[1])
 
     bed.write("closed/hosts", f"web-1 zone={B}")
     encrypt(bed, "closed/group_vars/all.yml", "project: shop-stage\ndb_password: hunter2")
@@ -104,7 +106,7 @@ def test_add_host_and_delegation_stay_in_the_runs_project(bed, twins, tunnel):
     new, helper = (bed.world.add_vm("shop-stage", US, name) for name in ("new-1", "helper"))
     bed.world.add_vm("shop-prod", B, "helper")
     bed.world.add_vm("shop-prod", B, "decoy", address=new.address)
-    bed.write("stage", f"web-1 zone={B}\n[all:vars]\nproject=shop-stage")
+    bed.write("stage", f"web-1 zone={B}\n[all:vars]\nansible_gcloud_project=shop-stage")
     result = bed.playbook(f"""
         - hosts: web-1
           gather_facts: false
@@ -123,25 +125,11 @@ def test_add_host_and_delegation_stay_in_the_runs_project(bed, twins, tunnel):
 
 
 @pytest.mark.both
-def test_a_vm_that_moved(bed, twins):
-    _, stage = twins
-    stage.zone = US
-    assert landed(bed, "-i", "stage") == [f"shop-stage/{US}/web-1"]
-    assert "the VM does not exist" in refusal(bed, f"web-1.{B}.shop-stage", "true")
-
-
-def test_a_namesake_that_is_another_host_is_not_taken_for_a_move(bed):
-    other = bed.world.add_vm("shop-prod", C, "web-1")
-    bed.enrol()
-    bed.write("hosts", f"gone ansible_host=10.9.9.9 selfLink=projects/shop-prod/zones/{B}/instances/web-1\n"
-                       f"other ansible_host={qualified(other)}\n")
-    assert "the VM does not exist" in unreachable(bed, pattern="gone")
+def test_a_vm_that_moved_is_not_followed(bed, twins):
+    twins[1].zone = US
+    message = unreachable(bed, "-i", "stage")
+    assert "the VM does not exist" in message and f"shop-stage has a VM of that name in {US}" in message
     assert not bed.counts["tunnels"]
-
-
-def test_an_address_never_falls_to_gclouds_default_project(bed, twins):
-    assert "may belong to some other network" in unreachable(bed, "-i", "10.0.0.2,")
-    assert not bed.counts["api"]
 
 
 def test_the_inventory_is_read_once_per_run_and_once_for_a_missing_host(bed, web):
@@ -155,7 +143,7 @@ def test_the_inventory_is_read_once_per_run_and_once_for_a_missing_host(bed, web
           tasks:
             - {raw: "true", loop: [1, 2]}
             - {raw: "true", loop: [1, 2], delegate_to: app-1}
-        """, "-i", script)
+        """, "-i", script, "-e", "ansible_gcloud_project=shop-prod")
     assert len((bed.root / "reads").read_text()) == 3  # the first is Ansible's own
 
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from cloud.bed import ACCOUNT
-from helpers import B, C, US, gcp_compute, landed, places, planned, refusal, unreachable
+from helpers import B, C, landed, planned, unreachable
 
 pytestmark = pytest.mark.only("native")
 ROBOT = "robot@shop-stage.iam.gserviceaccount.com"
@@ -24,10 +24,10 @@ def test_templates_in_ansible_cfg_are_rendered_or_refused(bed, stage, version):
     bed.write("hosts", f"web-1 zone={B} where=shop-stage sa={ROBOT}")
     assert landed(bed, version=version) == [stage.place] and bed.where("web-1") == stage.place
     assert {request["principal"] for request in bed.world.requests} == {ROBOT}
-    for known, missing in ((f"sa={ROBOT}", "--project={{ where }}"), ("where=shop-stage", "account={{sa}}")):
+    for known, missing in ((f"sa={ROBOT}", "--project={{ where }}"), ("where=shop-stage", "account={{")):
         bed.write("hosts", f"web-1 zone={B} {known}")
         message = unreachable(bed, version=version)
-        assert missing in message and "to the variable ansible_ssh_common_args" in message
+        assert missing in message
 
 
 def test_a_reset_stops_no_other_projects_master(bed, twins, version):
@@ -62,27 +62,12 @@ def test_a_variable_in_a_proxy_command_is_followed_from_call_to_call(bed, twins)
     assert [bed.where("web-1", env={"SHOP": vm.project}) for vm in twins] == [vm.place for vm in twins]
 
 
-def test_every_run_reads_the_inventory_itself(bed, twins, version):
-    log = bed.root / "log"
-    for vm, reads in ((twins[0], 1), (twins[0], 2), (twins[1], 3)):
-        bed.write("host_vars/web-1.yml", f"project: {vm.project}")
-        assert landed(bed, version=version, env={"IAPSSH_LOG_LEVEL": "info", "IAPSSH_LOG_FILE": log}) == [vm.place]
-        assert log.read_text().count("reading the inventory") == reads
-
-
-def test_a_proxy_command_that_cannot_be_worked_out_is_refused_unless_the_host_is_direct(bed, stage):
-    bed.write("hosts", "web-1\nnas iapssh_direct=true")
-    option = "-oProxyCommand=" + TUNNEL.replace("shop-stage", "$(cat project)")
-    assert "gives --project as $(cat project)" in refusal(bed, option, "web-1", "true")
-    assert "$(cat project)" in bed.run("iapssh", "--dry-run", option, "nas", "true").stdout
-
-
 def test_a_proxy_command_in_ssh_config_is_followed(bed, stage, version):
     bed.write(bed.home / ".ssh/config", "Include conf.d/*\n")
     bed.write(bed.home / ".ssh/conf.d/iap",
               f"Host front\n  HostName web-1\nHost web-* front\n  ProxyCommand {TUNNEL}\n")
     assert landed(bed, version=version) == [stage.place] and bed.where("front") == stage.place
-    assert "given as both" in refusal(bed, "--project=shop-prod", "web-1", "true")
+    assert planned(bed, "--project=shop-prod", "web-1") == f"shop-prod/{B}/web-1"
 
 
 def test_the_settings_of_google_cloud_iap(bed, stage, version):
@@ -91,7 +76,7 @@ def test_the_settings_of_google_cloud_iap(bed, stage, version):
     bed.ansible_cfg()
     token = bed.write("bob", bed.world.issue_token("bob@example.com"))
     bed.configure({"core/project": "shop-stage", "auth/access_token_file": bed.token_file}, "stage")
-    bed.write("hosts", f"front ansible_gcloud_host=web-1 ansible_gcloud_configuration=stage "
+    bed.write("hosts", f"front ansible_gcloud_host=web-1 ansible_gcloud_configuration=stage project=shop-stage "
                        f"ansible_access_token_file={token} ansible_gcloud_account=bob@example.com "
                        "ansible_gcloud_known_hosts_file=~/theirs ansible_gcloud_private_key_file=~/extra")
     assert landed(bed, version=version) == [stage.place]
@@ -106,21 +91,11 @@ def test_the_gcloud_section(bed, stage):
     other = bed.script("other-gcloud", "exit 1")
     bed.write("ansible.cfg", f"[gcloud]\nconfiguration = stage\nzone = {C}\naccount = bob@example.com\n"
                              f"executable = {other}\naccess_token_file = /token\nknown_hosts_file = /known\n"
-                             "private_key_file = /key\n")
+                             "private_key_file = /key\nproject = shop-stage\n")
     plan = bed.run("iapssh", "--dry-run", "--tunnel=gcloud", "web-1", "true").stdout
     for part in (f"{other} compute ssh web-1 --project=shop-stage --zone={C}", "--account=bob@example.com",
                  "--configuration=stage", "--access-token-file=/token", "KnownHostsFile=/known", "IdentityFile=/key"):
         assert part in plan
-
-
-def test_a_variable_that_names_a_project_is_a_second_candidate(bed, stage, version):
-    only = bed.world.add_vm("shop-stage", US, "db-1")
-    bed.write("hosts", "web-1\ndb-1\n[all:vars]\ngcp_project=shop-stage")
-    message = unreachable(bed, pattern="web-1", version=version)
-    assert f"web-1 (shop-prod/{B})" in message and f"web-1 (shop-stage/{B})" in message
-    assert landed(bed, pattern="db-1", version=version) == [only.place]
-    bed.ansible_cfg(iapssh="project = shop-stage")
-    assert landed(bed, pattern="web-1", version=version) == [stage.place]
 
 
 def test_flags_may_follow_scps_paths(bed, stage):
@@ -133,15 +108,6 @@ def test_flags_may_follow_scps_paths(bed, stage):
     assert not (bed.work / "--project=shop-stage").exists()
 
 
-def test_a_changed_ansible_host_beats_the_self_link(bed, stage, version):
-    other, _ = (bed.world.add_vm(project, US, "web-2") for project in ("shop-stage", "shop-prod"))
-    inventory = gcp_compute(bed, ["shop-stage"], "hostnames: [name]")
-    arguments = {"pattern": "web-1", "version": version}
-    for target in ("web-2", other.address):
-        assert landed(bed, "-i", inventory, "-e", f"ansible_host={target}", **arguments) == [other.place]
-    assert "no VM in shop-stage" in unreachable(bed, "-i", inventory, "-e", "ansible_host=web-22", **arguments)
-
-
 def test_project_and_zone_do_not_skip_iapssh_direct(bed, stage, version):
     bed.write("hosts", "web-1 iapssh_direct=true")
     # Plain ssh runs this ProxyCommand, and iapssh would not.
@@ -150,24 +116,12 @@ def test_project_and_zone_do_not_skip_iapssh_direct(bed, stage, version):
     assert (bed.root / "dialled").exists() and not bed.counts["proxied"]
 
 
-def test_an_added_address_needs_a_project_that_holds_for_it(bed, twins, version):
-    play = """
+def test_a_host_that_a_play_adds_is_refused_without_the_plugin(bed, twins, version):
+    output = bed.playbook("""
         - {hosts: all, gather_facts: false, tasks: [add_host: {name: new, ansible_host: 10.0.0.2, project: shop-stage}]}
         - {hosts: new, gather_facts: false, tasks: [raw: 'echo at:$VM']}
-        """
-    assert "may belong to some other network" in bed.playbook(play, version=version, status=4).stdout
-    result = bed.playbook(play, "-v", version=version, env={"IAPSSH_PROJECT": "shop-stage"})
-    assert set(places(result)) == {twins[1].place}
-
-
-@pytest.mark.parametrize("second, words", [("missing", "missing does not exist"), ("broken", "cannot be read")])
-def test_a_source_that_fails_stops_only_the_hosts_that_need_it(bed, twins, version, second, words):
-    bed.world.add_vm("shop-prod", B, "db-1")
-    bed.script("broken", "exit 1")
-    bed.write("stage", f"web-1 zone={B} project=shop-stage\ndb-1")
-    bed.ansible_cfg(f"inventory = ./stage,{bed.work}/{second}")
-    assert landed(bed, pattern="web-1", version=version) == [twins[1].place]
-    assert words in unreachable(bed, pattern="db-1", version=version)
+        """, version=version, status=4, env={"IAPSSH_PROJECT": "shop-prod"}).stdout
+    assert "IAPSSH_PROJECT says shop-prod, but the inventory lacks this host" in output
 
 
 @pytest.mark.parametrize("line, words", [
@@ -182,7 +136,12 @@ def test_doctor_and_init_name_what_is_in_the_way(bed, web, line, words):
 
 def test_doctor_names_a_synchronize_that_would_leave_iap(bed, web):
     bed.write("roles/site/tasks/main.yml", "- ansible.posix.synchronize: {src: a, dest: b}")
-    assert "main.yml uses synchronize" in bed.run("iapssh", "doctor").stdout
+    assert "main.yml uses synchronize" in bed.run("iapssh", "doctor", status=1).stdout
+    bed.run("iapssh", "init", "-i", "/dev/null")
+    bed.write("site.yml", "- synchronize: {src: a, dest: b}\n  delegate_to: localhost")
+    bed.run("iapssh", "doctor")
+    bed.write("site.yml", "- synchronize: {src: a, dest: b}\n  delegate_to: db-1")
+    assert "site.yml delegates synchronize" in bed.run("iapssh", "doctor", status=1).stdout
 
 
 def test_remote_user_applies_by_hand_and_in_doctor(bed, web):
@@ -191,8 +150,3 @@ def test_remote_user_applies_by_hand_and_in_doctor(bed, web):
     assert bed.run("iapssh", "web-1", "echo $USER").stdout == "deploy\n"
     assert "ran as deploy" in bed.run("iapssh", "doctor", "web-1").stdout
     assert bed.run("iapssh", "ada@web-1", "echo $USER").stdout == "ada\n"
-
-
-def test_a_host_name_option_is_followed(bed, web):
-    other = bed.world.add_vm("shop-prod", C, "web-2")
-    assert planned(bed, "-o", "HostName=web-2", "web-1") == other.place

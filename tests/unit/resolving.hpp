@@ -3,6 +3,7 @@
 #include <list>
 
 #include "fakes.hpp"
+#include "iapssh/config/config.hpp"
 #include "iapssh/resolve/resolver.hpp"
 
 namespace iapssh::resolve {
@@ -48,33 +49,39 @@ protected:
     }
     void hosts_are(const std::string& hostvars) { runner.on("ansible-inventory", {0, listing_of(hostvars)}); }
 
-    // Each is a process of its own. Gives the VM, with "guessed " before it if it is, or the error.
+    // Each is a process of its own. Gives the VM or the error.
     std::string where(const openssh::Call& call) {
         Catalog catalog(inventory, runner, clock);
         std::list<gcloud::Config> configs;
-        Resolver resolver(catalog, rules, [&](const openssh::LongOptions& flags) {
-            return Cloud{compute, configs.emplace_back(gcloud::Flags(flags))};
-        });
         std::string found;
         Deadline own(clock, Seconds(0));
         const std::string error = error_of([&] {
-            target = resolver.resolve(question_of(call, call.long_options, runner), own);
+            const config::Settings settings = config::read_settings({}, inventory.config, folder, {});
+            Resolver resolver(catalog, config::rules_of(settings, inventory), call.long_options,
+                              [&](const openssh::LongOptions& flags) {
+                                  return Cloud{compute, configs.emplace_back(gcloud::Flags(flags))};
+                              });
+            target = resolver.resolve(call, own);
             if (target.direct) return void(found = "direct");
             resolver.at_vm(target, own, [&](const Target& at) {
                 const auto is_it = [&](const gce::Instance& one) { return one.vm == at.vm; };
                 if (must_exist && std::none_of(compute.instances.begin(), compute.instances.end(), is_it)) {
                     throw Error("the VM does not exist", "", Fault::vm_missing);
                 }
-                found = (at.guess.empty() ? "" : "guessed ") + at.vm.label();
+                found = at.vm.label();
             });
         });
         return found + error;
+    }
+    void ansible_cfg(const std::string& text) {
+        inventory.config.path = "ansible.cfg";
+        inventory.config.ini = parse_ini(text, "", true);
     }
     std::string where(const std::string& call) { return where(call_of(call)); }
 
     ansible::Inventory inventory;
     FakeCompute compute;
-    Rules rules;
+
     Target target;
     bool must_exist = false;
 };

@@ -22,7 +22,7 @@ struct Config {
                                                  std::string_view key, std::string_view separator) const;
     // Whether the file names iapssh, as an executable, as the transport or by a section.
     [[nodiscard]] bool sets_iapssh_up() const;
-    // What a run without -i reads. Empty if nothing is set and /etc/ansible/hosts does not exist.
+    // What a run without -i reads. Empty if nothing is set and /etc/ansible/hosts has no hosts.
     [[nodiscard]] Words default_inventory() const;
 };
 

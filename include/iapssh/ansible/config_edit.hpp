@@ -20,7 +20,7 @@ inline constexpr std::array<ExecutableSetting, 3> executable_settings = {{
 
 struct ConfigEdit {
     std::string text;
-    Words changes;  // removed lines after "- ", added lines after "+ "
+    Words changes;  // removed lines after "- ", added lines after "+ ", and their sections after two spaces
 };
 
 // An ansible.cfg with the three executables set, and every other byte kept. `prefix` goes before each program's name.
@@ -29,14 +29,14 @@ ConfigEdit set_executables(const std::string& text, const std::string& path, con
 // Also sets these under [iapssh]. Throws on a value that would be read back as another.
 ConfigEdit set_settings(const ConfigEdit& earlier, const std::string& path, const Dictionary& settings);
 
-// Where the connection plugin goes, from ansible.cfg's folder.
-inline constexpr const char* plugin_folder = "connection_plugins";
-inline constexpr const char* plugin_file = "iapssh.py";
-std::string_view plugin_source();
-// Also makes that plugin the default connection, and has Ansible look for it.
-ConfigEdit set_plugin(const ConfigEdit& earlier, const std::string& path);
+// Also has Ansible look for connection plugins in `folder`, and use the connection ssh.
+ConfigEdit set_plugin(const ConfigEdit& earlier, const std::string& path, const std::string& folder);
 
-// Also has plays run with Mitogen, whose strategy plugins are in `folder`.
-ConfigEdit set_mitogen(const ConfigEdit& earlier, const std::string& path, const std::string& folder);
+// Also turns pipelining on, unless the file says anything of it.
+ConfigEdit set_pipelining(const ConfigEdit& earlier, const std::string& path);
+
+// Also has plays run with Mitogen, through the strategy plugins in `folder`. They replace those in `own_folder`.
+ConfigEdit set_mitogen(const ConfigEdit& earlier, const std::string& path, const std::string& folder,
+                       const std::string& own_folder);
 
 }  // namespace iapssh::ansible

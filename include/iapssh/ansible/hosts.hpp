@@ -10,6 +10,7 @@ struct Variable {
     std::string name{};  // empty when the host does not have it
     std::string value{};
     std::string problem{};  // why the value cannot be known
+    std::string file{};
 };
 
 // The few variables of a host that iapssh has a use for.
@@ -24,12 +25,27 @@ struct HostVars {
     Variable user{};
     Variable port{};
     Variable key_file{};
-    std::string vault{};  // a vault file of this host's that could not be opened
+    bool user_is_extra = false;  // it comes from -e
+    bool project_is_everyones = false;
+    std::string vault{};  // a file that could not be opened, and is more specific than the one with its project
+    // From the plugin, where a play gives another value than the inventory.
+    Variable play_project{};
+    Variable play_zone{};
+    Variable via{};  // Mitogen's jump host
 
     Words groups{};  // with their parents, and without "all"
 
-    Words other_projects{};  // under names such as gcp_project, which may or may not mean the VM's
+    // Links, and names such as gcp_project, which may or may not mean the VM's.
+    std::vector<Variable> other_projects{};
+
+    // Of a host in a destination group.
+    Variable group{};
+    Variable region{};
+    Variable network{};
+
     // Those of the google.cloud.iap plugin.
+    Variable gcloud_project{};
+    Variable gcloud_zone{};
     Variable gcloud_host{};
     Variable gcloud_key_file{};
     std::vector<std::pair<std::string, Variable>> gcloud_flags{};  // by the flag that means the same

@@ -14,18 +14,18 @@ struct Inventory {
     Config config{};
     std::optional<Run> run{};
     Words sources{};  // absolute paths, or host lists such as "a,b"; none when there is no inventory
-    // In place of sources, what the connection plugin tells: the host's own variables, and a file with those of all
-    // hosts. The plugin of 0.2.0 has no such file, and tells the other hosts' projects.
-    std::optional<Words> told{};
-    std::string told_hosts{};
-    Words told_projects{};
-    // A program that runs Ansible in its own process. Unless the sources were chosen, they are then a guess.
+    // In place of sources, the host's variables from the connection plugin.
+    std::optional<Words> plugin_vars{};
+    // A program that runs Ansible in its own process. Unless the sources were chosen, they may not be its own.
     std::optional<os::Process> embedding{};
     bool chosen = false;
 };
 
 // `chosen` replaces the run's -i and Ansible's defaults.
 Inventory locate_inventory(const Config& config, const std::optional<Run>& run, const std::optional<Words>& chosen);
+
+// Whether it is for a call by hand that has no inventory at all.
+bool is_absent(const Inventory& inventory);
 
 struct Listing {
     std::vector<HostVars> hosts;
@@ -34,7 +34,8 @@ struct Listing {
 };
 
 // Has ansible-inventory read it. A run with playbooks in several folders gives each host once per folder.
-Listing read_inventory(const Inventory& inventory, os::Runner& runner);
+// With `ask_for_vault`, Ansible asks for the password on the terminal.
+Listing read_inventory(const Inventory& inventory, os::Runner& runner, bool ask_for_vault = false);
 
 // Playbooks bring their own group_vars, and nothing shows which of them is playing. "" stands for none.
 Words playbook_folders(const Inventory& inventory);

@@ -29,8 +29,8 @@ enum class Fault {
     timed_out,
     gcloud,           // it failed, and only its wording tells why
     gcloud_in_burst,  // the same, right after many logins: a quota is the likely reason
-    unseen_hosts,     // the answer depends on the other hosts, which the plugin has not told
-    unsupported,      // native mode does not understand something that gcloud may
+
+    unsupported,  // native mode does not understand something that gcloud may
 };
 
 // An error as plain data, which can travel between processes.

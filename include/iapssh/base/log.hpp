@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 
 namespace iapssh::log {
@@ -12,11 +11,12 @@ void configure(const std::string& level, const std::string& file);
 void debug(const std::string& message);
 void info(const std::string& message);
 void warn(const std::string& message);
-// A warning that a person must see, whatever the log's level and file. A run hears of each `topic` once.
-void announce(const std::string& message, const std::string& topic = "");
-// Takes announcements in place of stderr, and returns false for one that stderr is to have after all.
-using Audience = std::function<bool(const std::string& message, const std::string& topic)>;
-void announce_to(Audience audience);
+// A warning that a person must see, whatever the log's level and file.
+void announce(const std::string& message);
+
+// Ansible hides the stderr of its ssh. From now on, the warnings that it would have had are lines of this file.
+void send_warnings_to(const std::string& file);
+
 bool shows_debug();
 // Keeps warnings off stderr from now on.
 void hush();

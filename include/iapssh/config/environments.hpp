@@ -8,9 +8,12 @@ namespace iapssh::config {
 
 struct Environment {
     std::string name{};
-    std::string folder{};
+    std::string folder{};     // empty for one that is only a project of Google's
     std::string inventory{};  // sources with commas between them; empty for those of its ansible.cfg
     std::string config{};     // empty for the ansible.cfg that Ansible finds from the folder
+    Dictionary settings{};    // "project" among them
+
+    bool operator==(const Environment&) const = default;
 };
 
 std::string environments_path();

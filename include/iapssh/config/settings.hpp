@@ -13,13 +13,14 @@ struct Settings {
     bool ahead = true;
     bool enrol = true;             // unless it is "no"
     bool enrols_any_user = false;  // it is "yes", and not just unset
-    bool guess = true;
+    std::optional<bool> guess{};
     std::string env{};
     std::optional<Seconds> persist{};
     std::optional<Seconds> wait{};
     std::optional<Words> inventory{};
     Words direct{};
     std::string project{};
+    std::string project_origin{};  // the variable or the environment; empty for ansible.cfg
     std::string log_level = "warn";
     std::string log_file{};
 };
@@ -46,12 +47,14 @@ bool is_setting_flag(const std::string& name);
 // The name under which a setting is written, if that is another spelling of it; else the same.
 std::string usual_spelling(const std::string& name);
 
-// A misspelt one is otherwise passed over in silence.
-void warn_of_unknown_variables();
-
-// A flag beats IAPSSH_NAME, which beats [iapssh] in ansible.cfg. Flags that are not settings are passed over.
+// A flag beats IAPSSH_NAME, which beats [iapssh] in ansible.cfg. Flags that are not settings are passed over,
+// and an unknown variable or key is an error.
 // A relative path in a flag or a variable starts at `folder`.
 Settings read_settings(const openssh::LongOptions& flags, const ansible::Config& config, const std::string& folder,
                        const os::Environment& variables = os::environment());
+
+// The settings among the flags, with --project, as a file would hold them. The inventory, the environment and the log
+// are the call's own. Throws on a bad value.
+Dictionary settings_among(const openssh::LongOptions& flags);
 
 }  // namespace iapssh::config

@@ -21,8 +21,7 @@ using Checks = std::vector<Check>;
 Check failed(const std::string& name, const Error& error, Words fixes = {});
 
 // Tools, ansible.cfg, login and inventory.
-Checks check_setup(session::Services& services, const ansible::Inventory& inventory, const resolve::Rules& rules,
-                   Seconds wait);
+Checks check_setup(session::Services& services, resolve::Resolver& resolver, bool needs_ansible, Seconds wait);
 
 // Each link to one VM, in order. `enrol` is the setting. Safe to call for several VMs at once.
 Checks check_vm(session::Services& services, const resolve::Target& target, bool enrol);

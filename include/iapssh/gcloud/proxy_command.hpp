@@ -5,18 +5,19 @@
 
 namespace iapssh::gcloud {
 
-// These are no flags of gcloud's. They stand for the operands of a ProxyCommand, and for a jump host and its project,
-// which the host behind it may share.
-inline constexpr const char* jump_host = "the jump host";
-inline constexpr const char* proxied_vm = "the ProxyCommand's VM";
-inline constexpr const char* proxied_port = "the ProxyCommand's port";
-inline constexpr const char* jump_project = "the jump host's project";
-
 // Splits as a shell would, but keeps each {{ ... }} within its word.
 Words split_words(const std::string& text);
 
-// What the call's ProxyCommand, if it runs gcloud, says about where the VM is and as whom to go there.
-// Throws if that depends on a command that only a shell could run, and the call has no such flag of its own.
-openssh::LongOptions flags_of_proxy_command(const openssh::Call& call, const os::Environment& environment);
+// What a ProxyCommand says. Its values may be templates, or commands that only a shell could run.
+struct ProxyCommand {
+    std::string vm{};  // where it leads, if not to the host
+    std::string port{};
+    openssh::LongOptions flags{};  // gcloud's, for where the VM is and as whom to go there
+    std::string through{};         // the program or the other VM, if it is not the IAP tunnel to that VM
+    std::string own_project{};     // the one that an "iapssh proxy" names
+};
+
+// `host` is what %h stands for.
+ProxyCommand read_proxy_command(const std::string& text, const std::string& host, const os::Environment& environment);
 
 }  // namespace iapssh::gcloud

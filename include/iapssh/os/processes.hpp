@@ -17,8 +17,6 @@ bool is_running(int id, const std::string& started);
 
 // Writes to another process's stderr. False if that cannot be done now without harm to what it writes itself.
 bool write_to_stderr_of(int id, std::string_view text);
-// For a stderr that is a file: adds the text once the process has ended, which until then would write over it.
-void write_to_stderr_after(const Process& process, std::string_view text);
 
 // Calls `work` for every index below `count`, in order and on up to `at_once` threads. `work` must not throw.
 // What needs a process of its own starts a Child: on macOS, a fork without an exec cannot even look a name up.

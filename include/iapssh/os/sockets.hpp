@@ -15,6 +15,9 @@ bool socket_is_live(const std::string& path);
 // The usual spelling of an IPv4 or IPv6 address; empty for other text.
 std::string canonical_address(const std::string& text);
 
+// Whether the name or address stands for the machine on which it is used.
+bool is_loopback(const std::string& host);
+
 struct Listener {
     Descriptor socket;
     int port;

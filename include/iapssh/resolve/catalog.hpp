@@ -32,10 +32,13 @@ public:
     // What the files said of those before they were edited during the run. Ansible may still go by that.
     [[nodiscard]] const std::vector<Host>& earlier_hosts() const { return earlier_; }
 
-    // False when the plugin has told one host alone. The next three then throw Fault::unseen_hosts.
-    [[nodiscard]] bool sees_other_hosts() const;
-    std::vector<Host> namesakes_of(const std::string& name);
     std::vector<Host> all_hosts(bool fresh);
+    // If a closed vault leaves one of them in doubt and a person can be asked, has the next read ask for its password.
+    bool ask_for_vault(const std::vector<Host>& hosts);
+
+    // Whether this is a call by hand that has no inventory at all.
+    [[nodiscard]] bool is_absent() const { return ansible::is_absent(inventory_); }
+
     // Nothing without an inventory.
     std::optional<Summary> summary();
 
@@ -53,6 +56,7 @@ private:
     std::string stamp_;
     os::Store cache_;
     std::int64_t created_;
+    bool asks_for_vault_ = false;
     std::vector<Host> earlier_;
 };
 

@@ -4,15 +4,13 @@
 
 namespace iapssh::resolve {
 
-// What a whole inventory says, for a host that says too little itself.
+// What a whole inventory says.
 struct Summary {
-    std::int64_t hosts = 0;
     Words projects{};
-    std::string problem{};  // why some host's project is unknown
-    std::string unread{};   // why some source is missing from it
-    Host any_host{};        // what holds for a host that a play adds
-    Words variables{};      // of the environment, that its ProxyCommands use
-    std::string values{};   // a digest of what they held
+    std::string unread{};  // why some source is missing from it
+    Host any_host{};       // what holds for a host that it lacks
+    Words variables{};     // of the environment, that its ProxyCommands use
+    std::string values{};  // a digest of what they held
 };
 
 // Hosts by key in one file of sorted lines, so that a look-up reads a dozen lines however many hosts there are.

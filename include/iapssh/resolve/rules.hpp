@@ -1,21 +1,21 @@
 #pragma once
 
 #include "iapssh/ansible/config.hpp"
-#include "iapssh/resolve/host.hpp"
+#include "iapssh/resolve/locate.hpp"
 
-// The settings as a source of claims.
 namespace iapssh::resolve {
 
-// What holds for every host.
+// What the settings say for every host.
 struct Rules {
-    Words direct{};  // shell patterns
-    bool guess = true;
-    Claims claims{};
+    Words direct{};      // shell patterns
+    bool guess = false;  // hosts without a project are in gcloud's default
+    Everyone everyone{};
+    LoginDefaults login{};
 
     [[nodiscard]] bool is_direct(const Host& host) const;
 };
 
-// `project` is iapssh's setting. Throws on a project or zone under [gcloud] that is none.
-Claims claims_of_settings(const ansible::Config& config, const std::string& project);
+// From [gcloud] and [defaults]. Throws on a project or zone there that is none.
+Rules rules_in(const ansible::Config& config);
 
 }  // namespace iapssh::resolve

@@ -21,9 +21,6 @@ enum class PlainWord {
 std::vector<Selected> select_hosts(Resolver& resolver, const openssh::LongOptions& flags, const Words& words,
                                    PlainWord meaning, Deadline& deadline);
 
-// One line for each guess that some of them share.
-void announce_guesses(const std::vector<Selected>& selected);
-
 // The inventory's hosts that the flags admit. With `fresh`, the project's VMs stand in if there is no inventory, or if
 // it has none of the project that the flags name.
 std::vector<Host> hosts_to_choose(Resolver& resolver, const openssh::LongOptions& flags, bool fresh,

@@ -1,26 +1,31 @@
 #pragma once
 
-#include "iapssh/resolve/question.hpp"
+#include "iapssh/resolve/rules.hpp"
 
 namespace iapssh::resolve {
 
 // Which VM, and as whom.
 struct Target {
-    Question question{};  // without templates
-    Host host{};          // with the claims of every source
-    bool direct = false;  // then nothing below is set
+    std::string word{};  // the host, as it was given
+    Host host{};
+    bool direct = false;      // then nothing below is set
+    Place place{};            // the parts of the VM, each with where it came from
+    bool was_listed = false;  // one of them came from the instance list
     gce::Vm vm{};
     openssh::LongOptions flags{};  // gcloud's
-    openssh::Call call{};          // the question's, with the user, port and keys that won
-    std::string guess{};           // a line for the person, unless all was stated
-    std::string guess_topic{};     // the same for all hosts that share the guess
+    openssh::Call asked{};         // the call as it came
+    openssh::Call call{};          // the same with its user, port and keys
+    Words stated_users{};          // those that the inventory and ansible.cfg name for it
 
-    // Where a part came from, for a person.
-    [[nodiscard]] std::string origin(Part part) const;
-    // Whether the call names a user that nothing else does: neither the inventory, nor ansible.cfg, nor the local
-    // account.
+    // Whether the call has a user that neither of those names.
     [[nodiscard]] bool has_typed_user() const;
-    void announce_guess() const;
 };
+
+// gcloud's flags for a host: the call's, then its variables, then the settings.
+openssh::LongOptions identity_of(const Route& call, const LoginDefaults& host, const LoginDefaults& settings);
+
+// Fills in the target's call and users. Ansible passes user, port and key itself, so `in_a_run` none is added.
+void complete_call(Target& target, const Request& request, const LoginDefaults& settings, const ansible::Config& config,
+                   bool in_a_run);
 
 }  // namespace iapssh::resolve

@@ -3,27 +3,28 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import json
+import importlib.util
 import multiprocessing
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Mapping
+import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 from ansible import constants, template
 from ansible.errors import AnsibleConnectionFailure
 from ansible.module_utils.common.text.converters import to_bytes, to_text
-from ansible.module_utils.common.yaml import yaml_load
-from ansible.plugins.connection import ssh
-from ansible.utils.display import Display
+from ansible.module_utils.common.yaml import yaml_dump, yaml_load
+from ansible.plugins import connection as connections
+from ansible.plugins.loader import connection_loader
 
 from iapssh_ahead import open_ahead
 from iapssh_mitogen import mitogen_class
-from iapssh_rsync import may_run_rsync, pass_path_to, serve_rsync
-from iapssh_run import asks_for_other_hosts, optional, run_path
-from iapssh_variables import Told, render, without_loops
+from iapssh_rsync import before_local_rsync, pass_path_to, runs_rsync, serve_rsync
+from iapssh_run import optional, run_id, run_path, show_warnings
+from iapssh_variables import DECLARED, HostVariables, render, without_loops
 
 DOCUMENTATION = """
     name: iapssh
@@ -40,39 +41,54 @@ DOCUMENTATION = """
             default: true
             env: [{name: IAPSSH_AHEAD}]
             ini: [{section: iapssh, key: ahead}]
-        project:
-            description: The project of the hosts that have none.
-            type: str
-            env: [{name: IAPSSH_PROJECT}]
-            ini: [{section: iapssh, key: project}]
 """
-
-
-def with_options_of_ssh(documentation: str) -> str:
-    parent, own = yaml_load(ssh.DOCUMENTATION), yaml_load(documentation)
-    merged = {**parent, **own, "options": {**parent["options"], **own["options"]}}
-    for tool in ("ssh", "scp", "sftp"):
-        merged["options"][f"{tool}_executable"]["default"] = "iap" + tool
-    return json.dumps(merged)
-
-
-# ansible-doc reads the literal above without running this file.
-globals().update(DOCUMENTATION=with_options_of_ssh(DOCUMENTATION))
-
+PROTOCOL = "@PROTOCOL@"
+# As ssh.py in a project it takes the place of Ansible's own. The packages install it as iapssh.py.
+NAME = os.path.splitext(os.path.basename(__file__))[0]
+# iapssh reads these itself. They are declared so that ansible-config knows them.
+SETTINGS = {
+    "iapssh": "tunnel reuse enrol enroll persist wait inventory direct project guess log_level log_file",
+    "gcloud": "project zone account configuration executable access_token_file private_key_file known_hosts_file",
+}
 SSH_ARGS = ("ssh_args", "ssh_common_args", "ssh_extra_args")
-WARNING = re.compile(rb"^iapssh: warning: (.*?)\r?\n", re.M)
 STRICTNESS = re.compile(r"(?i)\bStrictHostKeyChecking[= ]+([\w-]+)")
 MOST_PIPED = 4 << 20
 
 
-class AskAgain(BaseException):
-    """iapssh has connected to nothing, and now has the other hosts. Ansible's own retries must not catch this."""
+def load_ansibles_own() -> Any:
+    """By its path, since its name may be this module's."""
+    spec: Any = importlib.util.spec_from_file_location("iapssh_ansibles_ssh",
+                                                       os.path.join(connections.__path__[0], "ssh.py"))
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
-def again_if_asked(step: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    with contextlib.suppress(AskAgain):
-        return step(*args, **kwargs)
-    return step(*args, **kwargs)
+def with_all_options(documentation: str) -> str:
+    parent, own = yaml_load(ssh.DOCUMENTATION), yaml_load(documentation)
+    options = {**parent.pop("options"), **own.pop("options")}
+    for section, keys in SETTINGS.items():
+        for key in keys.split():
+            options[f"{section}_{key}"] = {"description": "See man iapssh.", "ini": [{"section": section, "key": key}]}
+    for name in DECLARED:
+        options["var_" + name] = {"description": "See man iapssh.", "type": "raw", "vars": [{"name": name}]}
+    for tool in ("ssh", "scp", "sftp") if NAME == "iapssh" else ():
+        options[f"{tool}_executable"]["default"] = "iap" + tool
+    # Mitogen appends all that follows "options:" to a text of its own, which has that indent.
+    return textwrap.indent(yaml_dump({**parent, **own, "name": NAME, "options": options}, sort_keys=False), "    ")
+
+
+def __getattr__(name: str) -> Any:
+    """For the plugins that import Ansible's ssh, and get this."""
+    return getattr(ssh, name)
+
+
+ssh = load_ansibles_own()
+# ansible-doc reads the literal above without running this file.
+globals().update(DOCUMENTATION=with_all_options(DOCUMENTATION))
+# A Mitogen strategy asks for its own connection in place of ssh, and that would tell iapssh nothing.
+if NAME == "ssh":
+    connection_loader.aliases["mitogen_ssh"] = "ssh"
 
 
 class Connection(ssh.Connection):  # type: ignore[misc]
@@ -80,7 +96,7 @@ class Connection(ssh.Connection):  # type: ignore[misc]
     # Two underscores keep our members apart from the parent's.
     __variables: Mapping[str, Any] = {}
     __has_loop = False
-    __told: Told | None = None
+    __flags: list[str] | None = None
     __delegate: str | None = None
     __task_keys: Mapping[str, Any] = {}
     __looked_ahead = False
@@ -110,12 +126,14 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         shared = {name: variables[name] for name in ("hostvars", "ansible_loop_var", "ansible_index_var")
                   if name in variables}
         self.__take({**shared, **(delegated or variables)}, delegate if delegated else None)
-        if self.uses_iapssh() and may_run_rsync():
-            self.__serve_rsync()
+        if runs_rsync(otherwise=True):
+            self.serve_rsync()
         super().update_vars(variables)
 
     def get_option(self, option: str, hostvars: Any = None) -> Any:
         value = super().get_option(option, hostvars)
+        if option.startswith("var_") and self.__has_loop and option[4:] in self.__variables:
+            return self.__render(self.__variables[option[4:]])
         if not option.endswith("_args"):
             return value
         if f"ansible_{option}" in self.__variables:
@@ -126,7 +144,7 @@ class Connection(ssh.Connection):  # type: ignore[misc]
     def __take(self, variables: Mapping[str, Any], delegate: str | None = None) -> None:
         self.__variables = without_loops(variables, delegate)
         self.__has_loop = self.__variables is not variables
-        self.__told, self.__delegate = None, delegate
+        self.__flags, self.__delegate = None, delegate
 
     def __render(self, value: Any) -> Any:
         """What cannot be rendered stays a template, which iapssh refuses if it needs it."""
@@ -134,9 +152,12 @@ class Connection(ssh.Connection):  # type: ignore[misc]
             return render(value, self.__variables)
         return value
 
-    def __tell(self) -> Told:
-        self.__told = self.__told or Told(self.__variables, self.__delegate)
-        return self.__told
+    def __own_flags(self) -> list[str]:
+        if self.__flags is None:
+            host = HostVariables(self.__variables, self.__delegate, lambda name: self.get_option("var_" + name))
+            self.__flags = [f"--run={run_id()}", f"--plugin-protocol={PROTOCOL}",
+                            "--warnings=" + run_path("new-warnings"), *host.flags()]
+        return self.__flags
 
     def __ssh_words(self) -> list[str]:
         return [word for option in SSH_ARGS for word in shlex.split(self.get_option(option) or "") if word != "None"]
@@ -144,18 +165,12 @@ class Connection(ssh.Connection):  # type: ignore[misc]
     def uses_iapssh(self) -> bool:
         return bool(os.path.basename(self.get_option("ssh_executable")) == "iapssh")
 
-    def tell_other_hosts(self, needed: bool = False) -> None:
-        # iapssh asks if it needs them. For a host without a project it is all but sure to.
-        needed = needed or not (self.__tell().has_project or self.get_option("project")
-                                or "--project" in " ".join(self.__ssh_words()))
-        self.__tell().tell_other_hosts(str(self.__task_keys.get("uuid") or os.getpid()), needed)
-
     def arguments_for_others(self) -> list[str]:
         """For Mitogen, which puts a strictness of its own first: what the ordinary connection would say."""
         words = self.__ssh_words()
         asked = STRICTNESS.search(" ".join(words))
         strictness = asked[1] if asked else "accept-new" if self.get_option("host_key_checking") else "no"
-        return [*self.__tell().flags(), f"--strict-host-key-checking={strictness}", *map(str, words),
+        return [*self.__own_flags(), f"--strict-host-key-checking={strictness}", *map(str, words),
                 "-o", f"ConnectTimeout={self.get_option('timeout')}"]
 
     def prepare(self) -> None:
@@ -167,8 +182,7 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         if not shutil.which(executable):
             raise AnsibleConnectionFailure(
                 f"This project reaches its VMs through iapssh, and {executable} is not installed here. Install "
-                "version @PROJECT_VERSION@ or later, as its README says, and check it with 'iapssh doctor'.")
-        self.tell_other_hosts()
+                "it as its README says, and check it with 'iapssh doctor'.")
         if self.get_option("ahead"):
             with optional("opening ahead"):
                 open_ahead(executable, self.__variables, lambda variables: copy.copy(self).__call_for(variables))
@@ -177,36 +191,16 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         command: list[bytes] = super()._build_command(binary, subsystem, *other_args)
         if os.path.basename(binary) == "iap" + subsystem:
             at = command.index(to_bytes(binary)) + 1  # sshpass may come first
-            command[at:at] = map(to_bytes, self.__tell().flags())
+            command[at:at] = map(to_bytes, self.__own_flags())
         return command
 
     def _bare_run(self, *args: Any, **kwargs: Any) -> tuple[int, bytes, bytes]:
         self.prepare()
-        could_ask = not os.path.exists(run_path("hosts"))
         try:
-            status, stdout, stderr = super()._bare_run(*args, **kwargs)
-        except AnsibleConnectionFailure as error:
-            if "--other-hosts is not an option" in str(error):
-                raise AnsibleConnectionFailure("This project's plugin is from iapssh @PROJECT_VERSION@, and the "
-                                               "iapssh that is installed is older. Upgrade it.") from None
-            if not (could_ask and asks_for_other_hosts(str(error))):
-                raise
-            status, stdout, stderr = 255, b"", to_bytes(str(error))
-        if could_ask and status == 255 and asks_for_other_hosts(to_text(stderr)):
-            self.tell_other_hosts(needed=True)
-            raise AskAgain
-        for warning in WARNING.findall(stderr):
-            Display().warning("iapssh: " + to_text(warning))
-        return status, stdout, WARNING.sub(b"", stderr)
-
-    def exec_command(self, *args: Any, **kwargs: Any) -> Any:
-        return again_if_asked(super().exec_command, *args, **kwargs)
-
-    def put_file(self, in_path: str, out_path: str) -> Any:
-        return again_if_asked(super().put_file, in_path, out_path)
-
-    def fetch_file(self, in_path: str, out_path: str) -> Any:
-        return again_if_asked(super().fetch_file, in_path, out_path)
+            result: tuple[int, bytes, bytes] = super()._bare_run(*args, **kwargs)
+            return result
+        finally:
+            show_warnings()
 
     def _file_transport_command(self, in_path: str, out_path: str, sftp_action: str) -> Any:
         # sftp asks about ten questions in turn, each a round trip. One command takes two.
@@ -235,19 +229,28 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         connection = self.__render(variables.get("ansible_connection", self.__task_keys.get("connection")))
         # For these two, building the command has effects of its own.
         secret = self.get_option("password") or any(variables.get(f"ansible_{s}private_key") for s in ("", "ssh_"))
-        if connection != "iapssh" or secret or not self.uses_iapssh():
+        if connection not in (NAME, "smart") or secret or not self.uses_iapssh():
             return []
         self.host = self.get_option("host")
         command = self._build_command(self.get_option("ssh_executable"), "ssh", self.host, "true")
         return [to_text(word) for word in command[1:]]
 
-    def __serve_rsync(self) -> None:
-        if executable := shutil.which(self.get_option("ssh_executable")):
-            self.tell_other_hosts()
+    def serve_rsync(self) -> None:
+        if self.uses_iapssh() and (executable := shutil.which(self.get_option("ssh_executable"))):
             host = self.get_option("host") or self._play_context.remote_addr
-            serve_rsync(executable, [host, *self.__tell().flags(), *self.__ssh_words()])
+            serve_rsync(executable, [host, *self.__own_flags(), *self.__ssh_words()])
             if self.under_mitogen:
                 # Mitogen gives the task a local connection of its own kind only if it knows the play's.
                 self._play_context.connection = "ssh"
                 with optional("passing PATH to Mitogen"):
                     pass_path_to(getattr(multiprocessing.current_process(), "_task"))
+
+
+def serve_delegated_rsync(play_context: Any, variables: Mapping[str, Any]) -> None:
+    connection = connection_loader.get(NAME, copy.copy(play_context), os.devnull)
+    if isinstance(connection, Connection):
+        connection.set_options(var_options=variables)
+        connection.serve_rsync()
+
+
+before_local_rsync(serve_delegated_rsync)

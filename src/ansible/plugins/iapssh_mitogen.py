@@ -1,7 +1,9 @@
 """The connection under a Mitogen strategy. Its actions take their fast way only with an instance of its own class."""
 from __future__ import annotations
 
+import contextlib
 import functools
+import hashlib
 import json
 import re
 import sys
@@ -11,9 +13,9 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.loader import connection_loader
 
-from iapssh_run import asks_for_other_hosts, warn_once
+from iapssh_run import locked, show_warnings, warn_once
 
-OUR_WORDS = re.compile(r"^iapssh: (?!warning: |needs /).*", re.M)
+OUR_WORDS = re.compile(r"^iapssh: .*", re.M)
 
 
 def mitogen_class(ordinary: type, obstacle: str) -> type:
@@ -31,9 +33,23 @@ def mitogen_class(ordinary: type, obstacle: str) -> type:
     return combined(ordinary, base)
 
 
+def logins_of(host: str) -> str:
+    return "mitogen-" + hashlib.sha256(str(host).encode()).hexdigest()
+
+
+def end_logins(host: str) -> None:
+    """Mitogen finds a login by all its arguments, and works out other ones for a reset than it did for the tasks."""
+    binding = sys.modules["ansible_mitogen.process"].get_worker_model().get_binding(host)
+    with contextlib.closing(binding), locked(logins_of(host)) as file:
+        for line in file.readlines():
+            sys.modules["mitogen.service"].call(
+                call_context=binding.get_service_context(), service_name="ansible_mitogen.services.ContextService",
+                method_name="reset", stack=[json.loads(line)])
+
+
 @functools.lru_cache(maxsize=None)
 def combined(ordinary: Any, base: Any) -> type:
-    # Mitogen reads that plugin's options, which loading it defines. Each task would pay for that again.
+    # Mitogen reads the options of the plugin ssh, which loading it defines. Each task would pay for that again.
     if not constants.config.get_configuration_definitions("connection", "ssh"):
         connection_loader.get("ssh", class_only=True)
 
@@ -50,24 +66,26 @@ def combined(ordinary: Any, base: Any) -> type:
             # Mitogen 0.3.3 cannot send the subclass of str that Ansible gives what add_host has set.
             stack[0]["kwargs"].update({key: json.loads(json.dumps(value)) for key, value in stack[0]["kwargs"].items()
                                        if isinstance(value, str)})
-            return json.loads(json.dumps(name)), stack
+            with locked(logins_of(name)) as file:
+                if (line := json.dumps(stack[0], default=str) + "\n") not in file.readlines():
+                    file.write(line)
+            self.iapssh_host = json.loads(json.dumps(name))
+            return self.iapssh_host, stack
 
         def _connect(self) -> None:
             if self.connected:
                 return
             self.prepare()
-            for is_last in (False, True):
-                try:
-                    super()._connect()
-                    return
-                except AnsibleConnectionFailure as error:
-                    if is_last or not asks_for_other_hosts(str(error)):
-                        raise AnsibleConnectionFailure("\n".join(OUR_WORDS.findall(str(error))) or str(error)) from None
-                self.close()
-                self.tell_other_hosts(needed=True)
+            try:
+                super()._connect()
+            except AnsibleConnectionFailure as error:
+                raise AnsibleConnectionFailure("\n".join(OUR_WORDS.findall(str(error))) or str(error)) from None
+            finally:
+                show_warnings()
 
         def reset(self) -> None:
             ordinary.reset(self)  # the connection beneath Mitogen's
             super().reset()
+            end_logins(self.iapssh_host)
 
     return Connection

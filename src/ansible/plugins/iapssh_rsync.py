@@ -5,10 +5,12 @@ import multiprocessing
 import os
 import shlex
 import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ansible import constants
+from ansible.plugins.connection import ConnectionBase
 
 from iapssh_run import optional
 
@@ -25,11 +27,23 @@ def serve_rsync(executable: str, words: list[str]) -> None:
     os.environ["PATH"] = os.pathsep.join([str(folder), os.environ.get("PATH", os.defpath)])
 
 
-def may_run_rsync() -> bool:
+def runs_rsync(otherwise: bool) -> bool:
     with optional("finding the task's action"):
         worker: Any = multiprocessing.current_process()
         return "synchronize" in worker._task.action
-    return True
+    return otherwise
+
+
+def before_local_rsync(serve: Callable[[Any, Mapping[str, Any]], None]) -> None:
+    """A task that is delegated to localhost gets a local connection, and no other plugin hears of it."""
+    update_vars = ConnectionBase.update_vars
+
+    def serve_first(connection: Any, variables: dict[str, Any]) -> None:
+        if connection.transport == "local" and variables.get("ansible_delegated_vars") and runs_rsync(otherwise=False):
+            serve(connection._play_context, variables)
+        update_vars(connection, variables)
+
+    ConnectionBase.update_vars = serve_first
 
 
 def pass_path_to(task: Any) -> None:

@@ -39,14 +39,16 @@ def claim(name: str, items: list[str]) -> list[str]:
     return free
 
 
-def asks_for_other_hosts(output: str) -> bool:
-    """iapssh says so before it connects. With this run's own path in them, no remote command prints these words."""
-    return f"iapssh: needs {run_path('hosts')}" in output
-
-
 def warn_once(message: str) -> None:
     if claim("warnings", [message]):
         Display().warning("iapssh: " + message)
+
+
+def show_warnings() -> None:
+    """Ansible hides the stderr of its ssh, so iapssh writes them to a file."""
+    with contextlib.suppress(FileNotFoundError), open(run_path("new-warnings"), errors="replace") as file:
+        for line in claim("warnings", list(dict.fromkeys(file.read().split("\n")[:-1]))):
+            Display().warning("iapssh: " + line)
 
 
 @contextlib.contextmanager

@@ -2,42 +2,50 @@
 from __future__ import annotations
 
 import copy
+import functools
 import json
 import multiprocessing
-import os
 import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from ansible import template
-from ansible.inventory.host import Host
 from ansible.parsing.dataloader import DataLoader
 
-from iapssh_run import locked, optional, run_id, run_path
+from iapssh_origins import EXTRA_DEPTH, find_host, inventory_layers
+from iapssh_run import optional
 
 ID = r"[a-z0-9][a-z0-9.:-]{0,127}"
 LINK = rf"((https?:)?//[\w.:-]+/(compute/\w+/)?)?projects/{ID}"
 PROJECT = rf"{ID}|{LINK}"
 ZONE = rf"({LINK}/)?(zones/)?[a-z][a-z0-9-]*\d-[a-z][a-z0-9]*"
+ZONAL_LINK = re.compile(rf"{LINK}/zones/{ID}(/\w+/{ID})?")
+HOST = r"[\w.:@/\\\[\]%-]{1,1024}"
 PATH = r"[^{\n\0]{1,1024}"
-# A command line is public, so a value is told only if it has the shape of what its name stands for. The last column
-# is for a name that nothing else uses: there, any other value is a mistake for iapssh to refuse.
-SHAPES = [(re.compile(name), re.compile(shape), is_ours) for name, shape, is_ours in (
-    ("project", PROJECT, False),
-    ("zone", ZONE, False),
-    ("ansible_gcloud_project", PROJECT, True),
-    ("ansible_gcloud_zone", ZONE, True),
-    (r"\w*selfLink", rf"{LINK}/zones/{ID}/instances/{ID}", False),
-    (r"ansible_(ssh_|gcloud_)?host", r"[\w.:@/\\\[\]%-]{1,1024}", True),
-    ("inventory_hostname|ansible_config_file", PATH, False),
-    ("iapssh_(direct|dest_group|region|network)|ansible_gcloud_(account|configuration)", r"[\w.:@/+'-]{1,512}", True),
-    ("ansible_gcloud_(executable|private_key_file)|ansible_access_token_file"
-     "|ansible_(ssh_|gcloud_)?known_hosts_file", PATH, True),
-    (r"project_id|(?i:\w*(gcp|gce|gcloud|google)\w*project(_id|_name)?)", ID, False),
-    (r"\w*networkInterfaces", r"[\da-fA-F.:]+", False),
-)]
-TOLD = re.compile("|".join(f"(?:{name.pattern})" for name, _, _ in SHAPES))
+WORD = r"[\w.:@/+'-]{1,512}"
+
+# A command line is public, so a value is told only if it has the shape of what its name stands for.
+MALFORMED = "?"
+# These names mean nothing else, so the plugin declares them as options.
+DECLARED = {
+    "ansible_gcloud_project": PROJECT, "ansible_gcloud_zone": ZONE, "ansible_gcloud_host": HOST,
+    **dict.fromkeys(["iapssh_direct", "iapssh_dest_group", "iapssh_region", "iapssh_network", "ansible_gcloud_account",
+                     "ansible_gcloud_configuration"], WORD),
+    **dict.fromkeys(["ansible_gcloud_executable", "ansible_gcloud_private_key_file", "ansible_access_token_file",
+                     "ansible_known_hosts_file", "ansible_ssh_known_hosts_file", "ansible_gcloud_known_hosts_file"],
+                    PATH),
+}
+# Plays use these two for other things. Ansible would fail a task on a declared one that cannot be rendered.
+COMMON = {"project", "zone"}
+# These are known by a part of their name.
+SOUGHT = {
+    r"\w*selfLink": rf"{LINK}(/[\w.:-]+)*",
+    r"ansible_(ssh_)?host|mitogen_via": HOST,
+    "ansible_config_file": PATH,
+    r"(?i:project_?id|\w*(gcp|gce|gcloud|google)\w*project(_?id|_name)?)": PROJECT,
+    r"\w*networkInterfaces": r"[\da-fA-F.:]+",
+}
+ANY_SOUGHT = re.compile("|".join(f"(?:{pattern})" for pattern in SOUGHT))
 
 
 def render(value: Any, variables: Mapping[str, Any]) -> Any:
@@ -48,29 +56,19 @@ def render(value: Any, variables: Mapping[str, Any]) -> Any:
     return template.Templar(loader=loader, variables=dict(variables)).template(value)
 
 
-def addresses_in(interfaces: Any) -> list[str]:
-    parts = [part for interface in interfaces for part in (interface, *interface.get("accessConfigs", ()))]
-    return [str(part[name]) for part in parts for name in ("networkIP", "ipv6Address", "natIP") if name in part]
+def unknown(name: str) -> str:
+    """To iapssh, a reference to itself cannot be rendered."""
+    return "{{ %s }}" % name
 
 
-def shaped(name: str, read: Callable[[str], Any]) -> Any:
-    """What to tell of one variable; None to pass it over. A reference to itself stands for what cannot be known."""
-    shape, is_ours = next((shape, is_ours) for pattern, shape, is_ours in SHAPES if pattern.fullmatch(name))
-    unknown = "{{ %s }}" % name
+def shaped(name: str, shape: str, read: Callable[[], Any]) -> str:
     with optional("reading the variable " + name, quoting=False):
-        value = read(name)
-        if name.endswith("networkInterfaces"):
-            return [{"networkIP": address} for address in addresses_in(value) if shape.fullmatch(address)]
-        if isinstance(value, (Mapping, list, tuple)):
-            return unknown if is_ours else None
+        value = read()
         text = "" if value is None else str(value).strip()
-        return text if not text or shape.fullmatch(text) else unknown if is_ours or "{{" in text else None
-    return None if name.endswith("networkInterfaces") else unknown
-
-
-def told_of(variables: Mapping[str, Any], read: Callable[[str], Any]) -> dict[str, Any]:
-    values = {name: shaped(name, read) for name in filter(TOLD.fullmatch, variables)}
-    return {name: value for name, value in values.items() if value is not None}
+        if isinstance(value, (Mapping, list, tuple)):
+            return MALFORMED
+        return text if not text or re.fullmatch(shape, text) else unknown(name) if "{{" in text else MALFORMED
+    return unknown(name)
 
 
 def without_loops(variables: Mapping[str, Any], delegate: str | None) -> Mapping[str, Any]:
@@ -84,69 +82,88 @@ def without_loops(variables: Mapping[str, Any], delegate: str | None) -> Mapping
         while task is not None:
             control = getattr(task, "loop_control", None)
             own = {getattr(control, "loop_var", None), getattr(control, "index_var", None)}
-            if any(name and TOLD.fullmatch(name) for name in own):
+            if own & COMMON:
                 names, outermost = names | own, task
             task = getattr(task, "_parent", None)
-        if any(name and TOLD.fullmatch(name) for name in names):
+        if names & COMMON:
             # An include keeps its loop's variables among its own.
             outermost = copy.copy(outermost)
             outermost.vars = {name: value for name, value in outermost.vars.items() if name not in names}
             manager = worker._variable_manager
-            host = (manager._inventory.get_host(delegate) or Host(delegate)) if delegate else worker._host
+            host = find_host(manager._inventory, delegate) if delegate else worker._host
             hidden = manager.get_vars(play=worker._task._parent._play, host=host, task=outermost)
-    shadows = {name for name in names if name and TOLD.fullmatch(name)}
+    shadows = COMMON & names
     if not shadows:
         return variables
     behind = {name: hidden[name] if hidden else "{{ unknown }}" for name in shadows if name in hidden or not hidden}
     return {**{name: value for name, value in variables.items() if name not in shadows}, **behind}
 
 
-class Told:
-    """All that one task tells iapssh about its host."""
+class HostVariables:
+    """All that one task tells iapssh about its host. Where a variable cannot be had, it says so."""
 
-    def __init__(self, variables: Mapping[str, Any], name: str | None = None) -> None:
+    def __init__(self, variables: Mapping[str, Any], name: str | None, option: Callable[[str], Any]) -> None:
         self.variables = variables
-        self.hostvars = variables.get("hostvars", {})
-        self.values = told_of(variables, self.read)
-        self.values["inventory_hostname"] = name = name or str(variables.get("inventory_hostname", ""))
-        # A play that uses one of these for something else hides the inventory's, which still holds.
-        for common in {"project", "zone"} & variables.keys() - self.values.keys():
-            own = self.hostvars[name] if name in self.hostvars else {}
-            if common in own and (value := shaped(common, own.__getitem__)) is not None:
-                self.values[common] = value
+        self.name = name or str(variables.get("inventory_hostname", ""))
+        self.values = {} if variables else {"project": unknown("project")}
+        for variable, value in variables.items():
+            if variable in COMMON:
+                self.take_common(variable)
+            elif ANY_SOUGHT.fullmatch(variable) and variable not in DECLARED:
+                self.take_sought(variable)
+            elif isinstance(value, str) and "/zones/" in value and ZONAL_LINK.fullmatch(value):
+                self.values[variable] = value
+        for variable, shape in DECLARED.items():
+            if variable in variables or option(variable) is not None:
+                self.values[variable] = shaped(variable, shape, functools.partial(option, variable))
+        with optional("looking for the host's user and address in the inventory", quoting=False):
+            self.take_login()
 
-    def read(self, name: str) -> Any:
-        value = self.variables[name]
+    @functools.cached_property
+    def layers(self) -> list[tuple[int, Mapping[str, Any]]]:
+        return inventory_layers(self.variables, self.name)
+
+    def shaped(self, name: str, shape: str, raw: Any) -> str:
         # What is in a map does not matter, even if it cannot be rendered.
-        is_passed_over = isinstance(value, (Mapping, list)) and not name.endswith("networkInterfaces")
-        return value if is_passed_over else render(value, self.variables)
+        return shaped(name, shape, lambda: raw if isinstance(raw, (Mapping, list)) else render(raw, self.variables))
 
-    @property
-    def has_project(self) -> bool:
-        return any(name in ("project", "ansible_gcloud_project") or name.endswith("selfLink") for name in self.values)
+    def take_sought(self, name: str) -> None:
+        shape = next(shape for pattern, shape in SOUGHT.items() if re.fullmatch(pattern, name))
+        if not name.endswith("networkInterfaces"):
+            self.values[name] = self.shaped(name, shape, self.variables[name])
+            return
+        with optional("reading the variable " + name, quoting=False):
+            interfaces = render(self.variables[name], self.variables)
+            parts = [part for interface in interfaces for part in (interface, *interface.get("accessConfigs", ()))]
+            addresses = [str(part.get(key)) for part in parts for key in ("networkIP", "ipv6Address", "natIP")]
+            self.values[name] = json.dumps([{"networkIP": one} for one in addresses if re.fullmatch(shape, one)])
+
+    def take_common(self, name: str) -> None:
+        """The inventory's value under its name, and a play's beside it where that differs."""
+        shape, raw = PROJECT if name == "project" else ZONE, self.variables[name]
+        self.values[name] = unknown(name)
+        with optional("looking for the variable " + name + " in the inventory", quoting=False):
+            found = [(depth, layer[name]) for depth, layer in self.layers if name in layer]
+            del self.values[name]
+            if found:
+                depth, own = found[-1]
+                self.values[name] = self.shaped(name, shape, own)
+                if name == "project":
+                    self.values[f"iapssh_project_at_{depth}"] = "-e" if depth == EXTRA_DEPTH else ""
+            value = self.shaped(name, shape, raw)
+            # Such as firewalld's zone "public". Every zone of Google's has a digit, and so has a mistyped one.
+            is_anothers = name == "zone" and value == MALFORMED and not (
+                isinstance(raw, str) and re.search(r"\d", str(render(raw, self.variables))))
+            if value != self.values.get(name) and not is_anothers:
+                self.values["iapssh_play_" + name] = value
+
+    def take_login(self) -> None:
+        # Ansible itself sets ansible_host to the host's name after the first item of a loop.
+        if self.values.get("ansible_host") == self.name and not any("ansible_host" in one for _, one in self.layers):
+            del self.values["ansible_host"]
+        for name in {"ansible_user", "ansible_ssh_user"} & self.variables.keys():
+            for user in [layer[name] for depth, layer in self.layers if name in layer and depth != EXTRA_DEPTH][-1:]:
+                self.values[name] = self.shaped(name, HOST, user)
 
     def flags(self) -> list[str]:
-        path, values = run_path("hosts"), dict(self.values)
-        # Mitogen keeps a connection for as long as its arguments stay the same, and a guess rests on that file.
-        if not self.has_project and os.path.exists(path):
-            values["iapssh_hosts_as_of"] = os.stat(path).st_mtime_ns
-        return [f"--run={run_id()}", "--other-hosts", path] + [
-            f"--host-var={name}={value if isinstance(value, str) else json.dumps(value)}"
-            for name, value in sorted(values.items())]
-
-    def tell_other_hosts(self, task: str, needed: bool) -> None:
-        """It takes long for a large inventory. So it is done once a task, from when iapssh first needs them."""
-        path = run_path("hosts")
-        if not needed and not os.path.exists(path):
-            return
-        with locked("hosts-task") as last:
-            if last.read() == task and os.path.exists(path):
-                return
-            hosts = {name: self.hostvars[name] for name in self.hostvars}
-            listing = json.dumps({"_meta": {"hostvars": {
-                name: told_of(own, own.__getitem__) for name, own in hosts.items()}}}, sort_keys=True)
-            if not os.path.exists(path) or Path(path).read_text() != listing:
-                Path(path + ".new").write_text(listing)
-                os.replace(path + ".new", path)
-            last.truncate(0)
-            last.write(task)
+        return [f"--host-var={name}={value}" for name, value in sorted(self.values.items())]

@@ -131,16 +131,18 @@ int list_permissions() {
 
 int run_doctor(const Arguments& arguments) {
     if (arguments.has("permissions") && (arguments.switches.size() > 1 || !arguments.operands.empty())) {
-        log::warn("--permissions prints one fixed table: hosts, --all and --json do not apply to it");
+        throw Error("--permissions prints one fixed table", "Leave out the hosts, --all and --json", Fault::usage);
     }
     if (arguments.has("permissions")) return list_permissions();
     const bool as_json = arguments.has("json");
-    Context context(arguments.flags);
+    config::Config loaded = config::read_config(arguments.flags);
+    const bool needs_ansible = loaded.project.empty();
+    Context context(arguments.flags, std::move(loaded));
     session::Services& services = context.common_services();
     // What is cached may be just what the user has since put right.
     os::remove_path(context.catalog.cache().folder());
     const Checks general =
-        doctor::check_setup(services, context.inventory, context.resolver.rules(), context.deadline_for().wait());
+        doctor::check_setup(services, context.resolver, needs_ansible, context.deadline_for().wait());
     if (!as_json) print(text_of("Set-up", general));
 
     std::vector<HostReport> reports = choose_hosts(context, arguments);

@@ -8,32 +8,43 @@ namespace iapssh::cli {
 namespace {
 
 void list_environments(const Arguments& arguments) {
-    std::vector<Words> rows = {{"NAME", "FOLDER", "INVENTORY"}};
+    std::vector<Words> rows = {{"NAME", "FOLDER", "INVENTORY", "SETTINGS"}};
     boost::json::array list;
     std::string names;
-    for (const auto& [name, folder, inventory, config] : config::read_environments()) {
-        rows.push_back({name, folder, first_set({inventory, "-"})});
-        list.push_back(
-            boost::json::object{{"name", name}, {"folder", folder}, {"inventory", inventory}, {"config", config}});
+    for (const auto& [name, folder, inventory, config, settings] : config::read_environments()) {
+        Words assignments;
+        boost::json::object values;
+        for (const auto& [key, value] : settings) {
+            assignments.push_back(key + "=" + value);
+            values[key] = value;
+        }
+        rows.push_back(
+            {name, first_set({folder, "-"}), first_set({inventory, "-"}), first_set({join(assignments, " "), "-"})});
+        list.push_back(boost::json::object{
+            {"name", name}, {"folder", folder}, {"inventory", inventory}, {"config", config}, {"settings", values}});
         names += name + "\n";
     }
     print(arguments.has("names")  ? names
           : arguments.has("json") ? boost::json::serialize(list) + "\n"
-          : list.empty()          ? "There is none. Run 'iapssh env add NAME' in an Ansible project.\n"
-                                  : table(rows));
+          : list.empty() ? "There is none. Run 'iapssh env add NAME' in an Ansible project, or with --project.\n"
+                         : table(rows));
 }
 
 // What a call would go by here and now.
 config::Environment current_project(const std::string& name, const openssh::LongOptions& flags) {
-    const auto [settings, inventory] = config::read_config(flags);
+    const Dictionary settings = config::settings_among(flags);
+    if (settings.contains("project") && openssh::find_option(flags, "inventory") == nullptr) {
+        return {.name = name, .settings = settings};
+    }
+    const ansible::Inventory inventory = config::read_config(flags).inventory;
     const ansible::Config& config = inventory.config;
-    config::Environment environment{name, config.folder};
+    config::Environment environment{.name = name, .folder = config.folder, .settings = settings};
     if (!config.ignored.empty()) {
         throw Error(config.ignored + " or its folder is not yours alone", "Correct that first");
     }
-    if (!value_of(config.environment, "ANSIBLE_CONFIG").empty()) environment.config = config.path;
+    if (config.path != config.folder + "/ansible.cfg") environment.config = config.path;
     if (inventory.sources.empty() && config.path.empty()) {
-        throw Error("there is no ansible.cfg and no inventory here", "Run this in the project, or give -i",
+        throw Error("there is no ansible.cfg and no inventory here", "Run this in the project, or give -i or --project",
                     Fault::usage);
     }
     const bool is_the_shells = openssh::find_option(flags, "inventory") != nullptr ||
@@ -44,7 +55,7 @@ config::Environment current_project(const std::string& name, const openssh::Long
         // What is inside the folder moves with it.
         sources.push_back(source.starts_with(config.folder + "/") ? source.substr(config.folder.size() + 1) : source);
     }
-    environment.inventory = join(sources, ",");
+    environment.inventory = join(config.path.empty() && !is_the_shells ? inventory.sources : sources, ",");
     return environment;
 }
 
@@ -57,7 +68,9 @@ int run_env(const Arguments& arguments) {
     } else if (words.size() == 2 && words[0] == "add") {
         const config::Environment environment = current_project(words[1], arguments.flags);
         config::add_environment(environment);
-        print(printable("HOST." + words[1] + " now reaches the hosts of " + environment.folder + " from any folder.") +
+        print(printable("HOST." + words[1] + " now reaches the hosts of " +
+                        first_set({environment.folder, value_of(environment.settings, "project")}) +
+                        " from any folder.") +
               "\n");
     } else if (words.size() == 2 && words[0] == "remove") {
         config::remove_environment(words[1]);

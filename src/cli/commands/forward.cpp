@@ -118,7 +118,6 @@ int run_forward(const Arguments& arguments) {
     }
     Context context(arguments.flags, config_for_one(arguments));
     resolve::Target target = context.find_vm(arguments.operands[0]);
-    target.announce_guess();
     std::vector<os::Listener> listeners;
     listeners.reserve(forwards.size() + 1);
     for (auto& forward : forwards) forward.local = listeners.emplace_back(os::listen_on_loopback(forward.local)).port;
@@ -154,7 +153,7 @@ int run_forward(const Arguments& arguments) {
         if (char ready = 0; ::read(gclouds.back(), &ready, 1) != 1) return forward_failed;
     }
     const session::Socket socket = session::Socket::of_own();
-    socket.announce({target.question.word,
+    socket.announce({target.word,
                      target.vm,
                      {.port = forwards[0].port},
                      backend.principal(),

@@ -1,12 +1,15 @@
+#include "cli/context.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/ansible/config_edit.hpp"
 #include "iapssh/ansible/mitogen.hpp"
+#include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/config/environments.hpp"
 #include "iapssh/doctor/obstacles.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/system.hpp"
+#include "iapssh/os/user_files.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -15,6 +18,7 @@ std::string file_to_edit(const Arguments& arguments) {
     if (const auto* name = openssh::find_option(arguments.flags, "env")) {
         if (!arguments.operands.empty()) throw Error("both a file and --env are given", "Leave one out", Fault::usage);
         const config::Environment environment = config::find_environment(name->value.value_or(""));
+        if (environment.folder.empty()) throw Error("that environment has no folder", "Leave --env out", Fault::usage);
         return os::absolute_path(first_set({environment.config, "ansible.cfg"}), environment.folder);
     }
     const std::string named = arguments.operands.empty() ? os::env("ANSIBLE_CONFIG") : arguments.operands.front();
@@ -32,29 +36,60 @@ ansible::Config config_in_effect() {
     return ansible::load_config(os::current_folder(), os::environment(), true);
 }
 
-void write_plugin(const std::string& path, bool dry_run) {
-    const std::string_view source = ansible::plugin_source();
-    const auto old = os::read_file(path);
-    if (old == source) return;
-    if (old && !contains(*old, source.substr(0, source.find(',')))) {
-        throw Error(path + " was not written by iapssh", "Move it away");
+// From ansible.cfg's folder. In a home folder it is kept out of sight.
+std::string plugin_folder(const std::string& path, const std::string& kind) {
+    return (path.ends_with("/.ansible.cfg") ? ".ansible/iapssh/" : "") + kind + "_plugins";
+}
+
+// The files that init writes beside ansible.cfg, by path. One that is to go has no text.
+using Plugins = std::map<std::string, std::string_view>;
+
+Plugins plugins_for(const std::string& path, bool with_mitogen) {
+    const auto folder = [&](const char* kind) {
+        return os::parent_folder(path) + "/" + plugin_folder(path, kind) + "/";
+    };
+    Plugins plugins = {{folder("connection") + ansible::plugin_file, ansible::plugin_source()}};
+    for (const char* name : ansible::strategy_files) {
+        const std::string file = folder("strategy") + name;
+        if (with_mitogen || ansible::is_written_by_init(os::read_users_file(file))) {
+            plugins[file] = ansible::strategy_source();
+        }
+    }
+    for (const auto& [file, text] : plugins) {
+        if (os::exists(file) && !ansible::is_written_by_init(os::read_users_file(file))) {
+            throw Error(file + " was not written by iapssh", "Move it away, or give --no-plugin");
+        }
+    }
+    // Ansible loads every file in that folder, and this one would be refused.
+    const std::string stale = folder("connection") + "iapssh.py";
+    if (ansible::is_written_by_init(os::read_users_file(stale))) plugins[stale] = "";
+    return plugins;
+}
+
+void write_plugin(const std::string& path, std::string_view text, bool dry_run) {
+    const std::string old = os::read_users_file(path);
+    if (old == text) return;
+    if (text.empty()) {
+        if (!dry_run) os::remove_path(path);
+        return print((dry_run ? "Would remove " : "Removed ") + path + "\n");
     }
     if (!dry_run) {
         os::make_folders(os::parent_folder(path), 0777);
-        os::write_atomically(path, source, 0644, os::Keep::through_crash);
+        os::write_users_file(path, text, 0644);
     }
-    print((dry_run ? "Would write " : old ? "Updated " : "Created ") + path + "\n");
+    print((dry_run ? "Would write " : old.empty() ? "Created " : "Updated ") + path + "\n");
 }
 
 void write_config(const std::string& path, const ansible::ConfigEdit& edit, bool dry_run) {
     const auto info = os::file_info(path);
     const std::string in_effect = info ? path : config_in_effect().path;
-    if (!dry_run) {
-        os::write_atomically(os::real_path(path), edit.text, info ? info->permissions : 0644, os::Keep::through_crash);
-    }
+    if (!dry_run) os::write_users_file(path, edit.text, 0644);
     print((dry_run ? "Would change " : info ? "Changed " : "Created ") + path + ":\n");
     for (const auto& change : edit.changes) {
-        print(paint(change, change.starts_with('+') ? Colour::green : Colour::red) + "\n");
+        print(paint(change, change.starts_with('+')   ? Colour::green
+                            : change.starts_with('-') ? Colour::red
+                                                      : Colour::dim) +
+              "\n");
     }
     if (dry_run) return;
     const ansible::Config now = config_in_effect();
@@ -64,98 +99,89 @@ void write_config(const std::string& path, const ansible::ConfigEdit& edit, bool
     }
 }
 
-// The inventory and the log are this call's own.
-Dictionary settings_to_write(const openssh::LongOptions& flags) {
-    config::read_settings(flags, {}, os::current_folder());  // throws on a bad value
-    Dictionary settings;
-    for (const auto& flag : flags) {
-        if (flag.name == "project") gcloud::Flags().add(flag);  // likewise
-        if (flag.name != "inventory" && flag.name != "env" && !flag.name.starts_with("log-")) {
-            settings[flag.name] = flag.value.value_or("");
-        }
-    }
-    return settings;
-}
-
 // The project as it will be once `path` holds `text`.
-struct Project {
-    ansible::Inventory inventory;
-    resolve::Rules rules{};
-    std::optional<ansible::Listing> listing{};  // nothing if the inventory cannot be read
-};
-
-Project read_project(const std::string& path, const std::string& text, const openssh::LongOptions& flags) {
-    const ansible::Config config{path, parse_ini(text, path, true), os::current_folder(), os::environment()};
-    const config::Settings settings = config::read_settings(flags, config, config.folder);
+config::Config config_with(const std::string& path, const std::string& text, const openssh::LongOptions& flags) {
+    const ansible::Config file{path, parse_ini(text, path, true), os::current_folder(), os::environment(),
+                               config_in_effect().folder_trusted};
+    const config::Settings settings = config::read_settings(flags, file, file.folder);
     log::configure(settings.log_level, settings.log_file);
-    Project project{ansible::locate_inventory(config, std::nullopt, settings.inventory), rules_of(settings, config)};
-    // Reading it may run its scripts.
-    ansible::Config& reading = project.inventory.config;
-    reading.folder_trusted = config_in_effect().folder_trusted;
-    if (!os::exists(path)) reading.path.clear();
-    try {
-        os::Runner runner;
-        const bool may_read = reading.folder_trusted || os::parent_folder(path) != reading.folder;
-        if (may_read && !project.inventory.sources.empty()) {
-            project.listing = ansible::read_inventory(project.inventory, runner);
-        }
-    } catch (const Error& error) {
-        log::info(std::string("the inventory was not checked: ") + error.what());
-    }
-    return project;
+    return {settings, ansible::locate_inventory(file, std::nullopt, settings.inventory)};
 }
 
-// iapssh takes the script's place, and does not know what it did.
-void refuse_to_move_hosts(const std::string& path, const std::string& old_text, const Project& project) {
-    const ansible::Config old{path, parse_ini(old_text, path, true), os::parent_folder(path), os::environment()};
-    if (after_last(old.get("", "ssh_connection", "ssh_executable").value_or(""), '/') == "iapssh") return;
-    const ansible::Listing listing = project.listing.value_or(ansible::Listing{});
-    const std::string wrapper = doctor::wrapper_with_project(listing, old);
-    if (wrapper.empty() || project.rules.claims.winner(resolve::Part::project) != nullptr) return;
-    const Words hosts = doctor::hosts_without_project(listing, old, project.rules);
-    if (hosts.empty() && !listing.hosts.empty() && listing.problem.empty()) return;
-    throw Error(sformat("{} mentions a project, and without it {} would be taken to be in gcloud's default", wrapper,
-                        hosts.empty() ? "hosts" : join_some(hosts, 5)),
-                "Nothing was changed. Run this again with --project=PROJECT, or give each host its project",
-                Fault::usage);
+// Empty if the inventory cannot be read.
+ansible::Listing listing_of(ansible::Inventory inventory) try {
+    ansible::Config& file = inventory.config;
+    // Reading it may run its scripts.
+    if (inventory.sources.empty() || (!file.folder_trusted && os::parent_folder(file.path) == file.folder)) return {};
+    if (!os::exists(file.path)) file.path.clear();
+    os::Runner runner;
+    return ansible::read_inventory(inventory, runner);
+} catch (const Error& error) {
+    log::warn(std::string("the inventory was not checked: ") + error.what());
+    return {};
+}
+
+// Nothing if there is nobody to ask, or nothing to offer.
+Dictionary offer_default_project(const config::Config& project, const ansible::Listing& listing) {
+    if (project.settings.guess || !os::is_terminal(0) || !os::is_terminal(2)) return {};
+    const auto refused_hosts = [&](bool guess) {
+        config::Config trial = project;
+        trial.settings.guess = guess;
+        Context context({}, trial);
+        Words hosts;
+        for (const auto& refusal : doctor::refusals_in(listing, context.resolver)) append(hosts, refusal.hosts);
+        return hosts;
+    };
+    Words hosts = refused_hosts(false);
+    const Words all_the_same = refused_hosts(true);
+    std::erase_if(hosts, [&](const std::string& host) { return has_word(all_the_same, host); });
+    if (hosts.empty()) return {};
+    const std::string usual = Context({}, project).common_services().config.get("core/project");
+    if (usual.empty()) return {};
+    return ask_person(
+               sformat("Nothing states the project of {}. Is it gcloud's default, {}?", join_some(hosts, 5), usual))
+               ? Dictionary{{"project", usual}}
+               : Dictionary{{"guess", "no"}};
 }
 
 // Variables beat ansible.cfg, so a file that is set up proves nothing.
-void warn_of_obstacles(const Project& project) {
-    const ansible::Config& config = project.inventory.config;
-    const std::string tip =
-        doctor::suggest_pipelining(project.listing.value_or(ansible::Listing{}), config, project.rules);
+void warn_of_obstacles(config::Config project, const ansible::Listing& listing) {
+    Context context({}, std::move(project));
+    const resolve::Rules& rules = context.resolver.rules();
+    const std::string tip = doctor::suggest_pipelining(listing, context.inventory.config, rules);
     if (!tip.empty()) print_error("iapssh: " + tip + "\n");
-    if (!project.listing) return;
-    for (const auto& obstacle : doctor::obstacles_in(*project.listing, config, project.rules)) log::warn(obstacle.text);
-    const std::string usual = gcloud::Config(gcloud::Flags(project.rules.claims.identity())).get("core/project");
-    if (const auto guess = doctor::describe_guess(*project.listing, config, project.rules, usual); !guess.empty()) {
-        log::warn(guess + ". State it with 'iapssh init --project=PROJECT', or as 'project' in the inventory");
+    for (const auto& obstacle : doctor::obstacles_in(listing, context.inventory.config, rules))
+        log::warn(obstacle.text);
+    for (const auto& refusal : doctor::refusals_in(listing, context.resolver)) {
+        log::warn(join(refusal.hosts, ", ") + " would be refused: " + refusal.error.what());
     }
 }
 
 }  // namespace
 
 int run_init(const Arguments& arguments) {
+    const bool with_plugin = !arguments.has("no-plugin");
+    const bool dry_run = arguments.has("dry-run");
+    if (!with_plugin && (arguments.has("plugin") || arguments.has("mitogen"))) {
+        throw Error("--no-plugin contradicts --plugin and --mitogen", "Leave one out", Fault::usage);
+    }
     const std::string path = file_to_edit(arguments);
-    const auto text = os::exists(path) ? os::read_file(path) : "";
-    if (!text) throw errno_error("read " + path);
-    ansible::ConfigEdit edit = ansible::set_executables(*text, path, program_prefix());
-    edit = ansible::set_settings(edit, path, settings_to_write(arguments.flags));
-    const bool with_plugin = arguments.has("plugin") || arguments.has("mitogen");
-    if (with_plugin) edit = ansible::set_plugin(edit, path);
+    ansible::ConfigEdit edit = ansible::set_executables(os::read_users_file(path), path, program_prefix());
+    const ansible::Listing listing = listing_of(config_with(path, edit.text, arguments.flags).inventory);
+    if (!doctor::forces_terminal(listing)) edit = ansible::set_pipelining(edit, path);
+    if (with_plugin) edit = ansible::set_plugin(edit, path, plugin_folder(path, "connection"));
     if (os::Runner runner; arguments.has("mitogen")) {
-        edit = ansible::set_mitogen(edit, path, ansible::find_mitogen(runner));
+        edit = ansible::set_mitogen(edit, path, plugin_folder(path, "strategy"), ansible::find_mitogen(runner));
     }
-    const Project project = read_project(path, edit.text, arguments.flags);
-    refuse_to_move_hosts(path, *text, project);
-    if (with_plugin) {
-        // First, so that ansible.cfg never names a plugin that is not there.
-        write_plugin(os::parent_folder(path) + "/" + ansible::plugin_folder + "/" + ansible::plugin_file,
-                     arguments.has("dry-run"));
-    }
-    edit.changes.empty() ? print(path + " is already set up.\n") : write_config(path, edit, arguments.has("dry-run"));
-    warn_of_obstacles(project);
+    const Plugins plugins = with_plugin ? plugins_for(path, arguments.has("mitogen")) : Plugins{};
+    edit = ansible::set_settings(edit, path, config::settings_among(arguments.flags));
+    edit = ansible::set_settings(edit, path,
+                                 offer_default_project(config_with(path, edit.text, arguments.flags), listing));
+
+    // First, so that ansible.cfg never names a plugin that is not there.
+    for (const auto& [file, text] : plugins) write_plugin(file, text, dry_run);
+    edit.changes.empty() ? print(path + " is already set up.\n") : write_config(path, edit, dry_run);
+    warn_of_obstacles(config_with(path, edit.text, arguments.flags), listing);
     return 0;
 }
 

@@ -27,7 +27,6 @@ struct Holder {
 // Each project, VM and profile once.
 std::vector<Holder> holders_of(Context& context, const Words& patterns, bool& failed) {
     const auto selected = context.select(patterns, resolve::PlainWord::one_host);
-    resolve::announce_guesses(selected);
     std::map<Words, Holder> holders;
     for (const auto& [target, failure, word] : selected) {
         if (failure) report(failure->about(target.host.name));

@@ -37,8 +37,8 @@ State state_of(const resolve::Target& host, resolve::Resolver& resolver, Deadlin
 }
 
 Words origins_of(const resolve::Target& target) {
-    return {target.origin(resolve::Part::vm), target.origin(resolve::Part::zone),
-            target.origin(resolve::Part::project)};
+    const resolve::Place& place = target.place;
+    return {place.vm.origin, (target.vm.in_group() ? place.region : place.zone).origin, place.project.origin};
 }
 
 Words row_of(const resolve::Target& target, const State& state) {
@@ -82,7 +82,7 @@ int print_names(Context& context, const Arguments& arguments) {
     std::set<std::string> groups;
     for (const auto& host : resolve::hosts_to_choose(context.resolver, context.flags, false, deadline)) {
         if (!patterns.choose(host)) continue;
-        const std::string vm = host.claims.vm().name;
+        const std::string vm = host.vm().name;
         if (arguments.has("names")) append(names, {host.name, vm == host.name ? "" : vm});
         if (arguments.has("groups")) groups.insert(host.groups.begin(), host.groups.end());
     }

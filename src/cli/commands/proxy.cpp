@@ -16,8 +16,8 @@ config::Config config_for_one(const Arguments& arguments) {
 int run_proxy(const Arguments& arguments) {
     const int port = openssh::require_port(arguments.operands[1]);
     Context context(arguments.flags, config_for_one(arguments));
+    context.resolver.ignore_ssh_config();
     const resolve::Target target = context.find_vm(arguments.operands[0]);
-    target.announce_guess();
     if (arguments.has("dry-run")) {
         print(context.services(target).backend.describe_tunnel(target.vm, port) + "\n");
     } else {

@@ -44,7 +44,6 @@ int print_fixed_blocks(const Arguments& arguments) {
     std::vector<Block> blocks;
     std::map<std::string, int> uses;
     const auto selected = context.select(arguments.operands, resolve::PlainWord::any_host);
-    resolve::announce_guesses(selected);
     for (const auto& one : selected) {
         const resolve::Target& target = one.target;
         ++uses[target.host.name];
@@ -67,8 +66,7 @@ int print_fixed_blocks(const Arguments& arguments) {
     for (auto& [of, services, body, lacks_key] : blocks) {
         const std::string& host = of.target.host.name;
         const std::string& name = of.target.vm.name;
-        if (name == host && of.target.host.claims.is_from(resolve::Part::vm, resolve::Source::instance_list) &&
-            uses[host] > 1) {
+        if (name == host && !of.target.host.id.empty() && uses[host] > 1) {
             of.failure = Error("several VMs have this name", "Choose one with --zone");
         }
         if (of.failure) {

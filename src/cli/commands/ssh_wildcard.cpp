@@ -140,14 +140,15 @@ int write_matched_host(const Arguments& arguments) {
     const os::Process ssh = asking_ssh();
     const auto its_call = call_of(ssh, asked.host, context.runner);
     const std::string word = asked.host.substr(0, asked.host.rfind('.'));
-    resolve::Question question = resolve::question_of(word, context.flags);
+    context.resolver.ignore_ssh_config();
+    openssh::Call question = resolve::call_to(word);
     // ssh's default user is the name in passwd, whatever $USER says. The inventory's user and port replace the
     // defaults.
     if (asked.user != os::account_name() || (its_call && !openssh::user_of(*its_call).empty())) {
-        question.call.options.push_back({'l', asked.user});
+        question.options.push_back({'l', asked.user});
     }
     if (openssh::require_port(arguments.operands[2]) != 22 || (its_call && openssh::port_of(*its_call))) {
-        question.call.options.push_back({'p', arguments.operands[2]});
+        question.options.push_back({'p', arguments.operands[2]});
     }
     Deadline deadline = context.deadline_for();
     const resolve::Target target = context.resolver.resolve(question, deadline);

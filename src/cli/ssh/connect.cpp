@@ -12,6 +12,7 @@
 #include "iapssh/openssh/remote.hpp"
 #include "iapssh/resolve/patterns.hpp"
 #include "iapssh/session/leases.hpp"
+#include "iapssh/session/sweep.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -44,7 +45,7 @@ std::optional<os::Command> command_without_host(const Call& call) {
 
 openssh::LongOptions rendered_flags(const Call& call) {
     openssh::LongOptions flags = call.long_options;
-    std::erase_if(flags, [](const auto& flag) { return flag.is_template() && !config::is_plugin_flag(flag.name); });
+    std::erase_if(flags, [](const auto& flag) { return flag.is_template() && !ansible::is_plugin_flag(flag.name); });
     return flags;
 }
 
@@ -82,27 +83,22 @@ os::Command command_for(Context& context, const Call& call, std::vector<os::Comm
     const bool by_hand = !inventory.run && !inventory.embedding;
     // A direct host keeps its ProxyCommand, whatever that says.
     if (resolve::matches(context.settings.direct, openssh::host_of(call))) return openssh::command_for(call);
-    resolve::Question question = resolve::question_of(call, context.flags, context.runner);
-    if (question.has_templates() && !question.problem && openssh::control_operation(call)) {
-        if (inventory.run) return control_by_use(call, inventory.run->process);
-        std::erase_if(question.flags, [](const auto& flag) { return flag.is_template(); });
-        question.call.templated.clear();
-    }
-    for (const auto& flag : question.flags) {
-        if (by_hand && flag.is_template()) gcloud::Flags().add(flag);  // throws: by hand it is a mistake
+
+    const bool has_templates = !call.templated.empty() || rendered_flags(call).size() < call.long_options.size() ||
+                               contains(openssh::first_value(call, "proxycommand").value_or(""), "{{");
+    if (has_templates && openssh::control_operation(call) && inventory.run) {
+        return control_by_use(call, inventory.run->process);
     }
     if (by_hand) {
-        require_keys(
-            call, !gce::parse_qualified(question.word) && openssh::find_option(question.flags, "project") == nullptr);
+        require_keys(call, !gce::parse_qualified(openssh::host_of(call)) &&
+                               openssh::find_option(context.flags, "project") == nullptr);
     }
-
     Deadline deadline = context.deadline_for(call);
-    const resolve::Target target = context.resolver.resolve(question, deadline);
+    const resolve::Target target = context.resolver.resolve(call, deadline);
     if (target.direct) return openssh::command_for(call);
     session::ConnectOptions options = context.options_for(target);
     options.plan = plan;
-    // A run hears of it even if the connection is open.
-    if (!by_hand) target.announce_guess();
+
     os::Command command;
     context.with_router(target, options, deadline, [&](session::Router& router, const resolve::Target& at) {
         using openssh::operator+;
@@ -120,14 +116,11 @@ os::Command connect(const Call& given, std::vector<os::Command>* plan) {
     std::optional<Heartbeat> heartbeat;
     if (call.tool == openssh::Tool::ssh && contains(call.operands.back(), "BECOME-SUCCESS-")) heartbeat.emplace();
     Context context(call.long_options, config_of(call));
+    session::sweep_state();
     if (needs_clean_stderr(call)) log::hush();
     try {
         return command_for(context, call, plan);
     } catch (const Error& error) {
-        // The plugin then writes that file, and calls again.
-        if (error.fault() == Fault::unseen_hosts && !context.inventory.told_hosts.empty()) {
-            print_error("iapssh: needs " + context.inventory.told_hosts + "\n");
-        }
         // By hand, a first word that is no VM's name may be a mistyped subcommand.
         const bool may_be_a_typo = error.fault() == Fault::vm_missing || error.fault() == Fault::other;
         throw may_be_a_typo && !context.inventory.run ? error.hinting(subcommand_like(openssh::host_of(call))) : error;
@@ -142,8 +135,7 @@ void open_ahead(const Call& call) {
     if (!context.settings.ahead) return;
     if (context.settings.log_file.empty()) log::configure("off", "");
     Deadline deadline = Deadline::for_one_try(context.clock);
-    const resolve::Target target =
-        context.resolver.resolve(resolve::question_of(call, context.flags, context.runner), deadline);
+    const resolve::Target target = context.resolver.resolve(call, deadline);
     if (target.direct) return;
     session::ConnectOptions options = context.options_for(target);
     session::Router(context.services(target).backend, context.runner, options, deadline)

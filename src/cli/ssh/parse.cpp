@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "iapssh/ansible/plugin.hpp"
 #include "iapssh/config/config.hpp"
 
 #include "iapssh/base/error.hpp"
@@ -44,7 +45,7 @@ void refuse_transfers(const Words& words, const std::optional<Call>& call) {
 }
 
 bool long_option_takes_value(const std::string& name) {
-    return config::is_setting_flag(name) || config::is_plugin_flag(name) || gcloud::flag_takes_value(name);
+    return config::is_setting_flag(name) || ansible::is_plugin_flag(name) || gcloud::flag_takes_value(name);
 }
 
 // gcloud hands ssh what follows "--".
@@ -85,6 +86,7 @@ Call parse_call(Tool tool, const Words& words) {
         refuse_transfers(words, std::nullopt);
         throw;
     }
+    ansible::is_from_plugin(call->long_options);  // before its flags are mistaken for anything
     refuse_transfers(words, call);
     return in_opensshs_words(std::move(*call));
 }

@@ -5,11 +5,13 @@
 namespace iapssh::gcloud {
 namespace {
 
-std::string said_by(const std::string& command, const std::string& others = "h") {
-    openssh::Call call = call_of(others);
-    call.options.push_back({'o', "ProxyCommand " + command});
+std::string said_by(const std::string& command, const std::string& host = "h") {
+    const ProxyCommand proxy = read_proxy_command(command, host, {{"P", "from-env"}});
     Words words;
-    for (const auto& flag : flags_of_proxy_command(call, {{"P", "from-env"}})) words.push_back(flag.word());
+    for (const auto& flag : proxy.flags) words.push_back(flag.word());
+    for (const auto& [name, value] : {std::pair{"vm", proxy.vm}, {"port", proxy.port}, {"through", proxy.through}}) {
+        if (!value.empty()) words.push_back(name + (":" + value));
+    }
     return join(words, " ");
 }
 
@@ -21,25 +23,15 @@ TEST(ProxyCommand, GivesPlaceAndIdentityInAnySpelling) {
     EXPECT_EQ(said_by("env CLOUDSDK_CORE_PROJECT=p " + tunnel), "--project=p");
     EXPECT_EQ(said_by(tunnel + "--project={{ a | b('c d') }}"), "--project={{ a | b(c d) }}");
     EXPECT_EQ(said_by("/opt/gcloud --project=p beta compute start-iap-tunnel db-1 2222"),
-              "--project=p --the ProxyCommand's VM=db-1 --the ProxyCommand's port=2222");
-    EXPECT_EQ(said_by("ssh -W %h:%p --project=p bastion"), "");
+              "--project=p vm:db-1 port:2222");
+    EXPECT_EQ(said_by("ssh -W %h:%p --project=p bastion"), "through:ssh");
+    EXPECT_EQ(said_by("iapssh proxy --ssh %h %p"), "");
 }
 
 TEST(ProxyCommand, AJumpHostsZoneIsNotTheVms) {
-    EXPECT_EQ(said_by("gcloud compute ssh bastion --project=p --zone=z -- -W %h:%p"), "--the jump host's project=p");
-    EXPECT_EQ(said_by("gcloud compute ssh %h --project=p --zone=z -- -W localhost:22"),
-              "--project=p --the ProxyCommand's port=22 --zone=z");
-    EXPECT_EQ(said_by("gcloud compute ssh db --project=p -- -qW [::1]:2"),
-              "--project=p --the ProxyCommand's VM=db --the ProxyCommand's port=2");
-}
-
-TEST(ProxyCommand, WhatOnlyAShellKnowsIsLookedUpOrRefused) {
-    const std::string tunnel = "gcloud compute start-iap-tunnel %h %p ";
-    EXPECT_EQ(said_by(tunnel + "--zone=$(gcloud compute instances list --project=other --format='value(zone)')"), "");
-    EXPECT_EQ(said_by(tunnel + "--project=$(gcloud config get-value project)"), "");
-    EXPECT_ERROR(said_by(tunnel + "--project=`cat project`"), "gives --project as `cat project`");
-    EXPECT_ERROR(said_by(tunnel + "--project=$UNSET"), "cannot work out");
-    EXPECT_EQ(said_by(tunnel + "--project=$UNSET", "--project=p h"), "");
+    EXPECT_EQ(said_by("gcloud compute ssh bastion --project=p --zone=z -- -W %h:%p"), "through:bastion");
+    EXPECT_EQ(said_by("gcloud compute ssh %h --project=p --zone=z -- -W localhost:22"), "--project=p --zone=z port:22");
+    EXPECT_EQ(said_by("gcloud compute ssh db --project=p -- -qW [::1]:2"), "--project=p vm:db port:2");
 }
 
 }  // namespace

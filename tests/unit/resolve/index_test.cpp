@@ -41,18 +41,9 @@ TEST(Index, DamageNeverPassesForAnAnswer) {
     }
 }
 
-TEST(Host, ASelfLinkBeatsEverythingAndTwoAreAProblem) {
-    const ansible::Variable link{"selfLink", "projects/p/zones/us-east1-b/instances/a"};
-    ansible::HostVars host{.name = "b", .self_links = {link}, .zone = {"zone", "dmz"}, .vault = "v"};
-    const Host entry = make_host(host);
-    EXPECT_EQ(entry.claims.vm().label(), "a (p/us-east1-b)");
-    host.self_links.push_back({"x_selfLink", "projects/q/zones/us-east1-b/instances/a"});
-    EXPECT_PRED2(contains, make_host(host).claims.winner(Part::vm)->problem, "name both");
-}
-
 TEST(Host, AddressesMatchInAnySpelling) {
     const ansible::HostVars host{.name = "a", .ansible_host = {"ansible_host", "ada@fd20:0::01"}};
-    EXPECT_EQ(aliases_of(host, make_host(host)), (Words{"a", lookup_key("FD20::1")}));
+    EXPECT_EQ(aliases_of(host, make_host(host)), (Words{"a", Host::lookup_key("FD20::1")}));
 }
 
 }  // namespace

@@ -8,9 +8,8 @@ namespace {
 std::string chosen_by(const Words& words) {
     const Patterns patterns(words);
     Words names;
-    for (const Host& host :
-         {Host{.name = "web-1", .groups = {"web", "blue"}}, Host{.name = "web-2", .groups = {"web"}},
-          Host{.name = "fd00::1", .claims = {{{Part::vm, Source::self_link, "db"}}}, .groups = {"ungrouped"}}}) {
+    for (const Host& host : {Host{.name = "web-1", .groups = {"web", "blue"}}, Host{.name = "web-2", .groups = {"web"}},
+                             Host{.name = "fd00::1", .groups = {"ungrouped"}, .dialled = {"db", "ansible_host"}}}) {
         if (patterns.choose(host)) names.push_back(host.name);
     }
     return join(names, " ");

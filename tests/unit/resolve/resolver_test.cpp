@@ -11,9 +11,10 @@ using ResolverTest = Resolving;
 TEST_F(ResolverTest, ReadsTheInventoryOnceAndOnceMoreForEachMissingHost) {
     hosts_are(R"("web-1": {"project": "shop-stage", "zone": "us-east1-b"})");
     compute.instances = {{{"shop-stage", "us-east1-c", "db-1"}}};
+    ansible_cfg("[iapssh]\nproject = shop-stage");
     for (int round = 0; round < 3; ++round) {
         EXPECT_EQ(where("web-1"), "web-1 (shop-stage/us-east1-b)");
-        EXPECT_EQ(where("db-1"), "guessed db-1 (shop-stage/us-east1-c)");
+        EXPECT_EQ(where("db-1"), "db-1 (shop-stage/us-east1-c)");
     }
     EXPECT_EQ(std::pair(runner.count("--list"), compute.lists), std::pair(2L, 1));
 }
@@ -27,24 +28,6 @@ TEST_F(ResolverTest, ACacheThatIsSweptWhileItIsBuiltIsMadeAgain) {
     EXPECT_EQ(where("web-1"), "web-1 (shop/us-east1-b)");
 }
 
-TEST_F(ResolverTest, ASecondCandidateIsDecidedOnceAndNeverByAFailure) {
-    hosts_are(R"("web-1": {"google_cloud_project": "shop-stage", "project_id": "12345"})");
-    compute.list_fault = Fault::api_denied;
-    EXPECT_PRED2(contains, where("web-1"), "it may be in shop-prod or shop-stage");
-    compute = {};
-    compute.instances = {{{"shop-stage", "us-east1-b", "web-1"}}};
-    for (int round = 0; round < 3; ++round) EXPECT_EQ(where("web-1"), "guessed web-1 (shop-stage/us-east1-b)");
-    EXPECT_EQ(compute.lists, 2);
-}
-
-TEST_F(ResolverTest, OnlyAPrivateAddressFromAPlayNeedsItsOwnProject) {
-    inventory.run = ansible::named_run(1);
-    hosts_are(R"("db-1": {"project": "shop-prod"})");
-    compute.instances = {{.vm = web, .addresses = {"172.20.0.2", "203.0.113.7"}}};
-    EXPECT_PRED2(contains, where("172.20.0.2"), "may belong to some other network");
-    EXPECT_EQ(where("203.0.113.7"), "guessed " + web.label());
-}
-
 TEST_F(ResolverTest, FlagsGetAroundAnInventoryThatFailsAndItIsNotTriedAgain) {
     runner.on("ansible-inventory", {1, "", "ERROR! no"});
     const std::string call = "--project=shop-prod --zone=europe-west1-b web-1";
@@ -55,24 +38,25 @@ TEST_F(ResolverTest, FlagsGetAroundAnInventoryThatFailsAndItIsNotTriedAgain) {
 }
 
 TEST_F(ResolverTest, APartialListFindsWhatItHasAndProvesNoAbsence) {
-    hosts_are(R"("web-1": {}, "db-1": {}, "web-2": {"gcp_project": "shop-stage"})");
+    hosts_are(R"("web-1": {}, "db-1": {})");
+    ansible_cfg("[iapssh]\nproject = shop-prod");
     compute.instances = {{web}, {{web.project, web.zone, "web-2"}}};
     compute.zones_down = {"us-east1-b"};
-    EXPECT_EQ(where("web-1"), "guessed " + web.label());
-    for (const char* host : {"db-1", "web-2"}) EXPECT_PRED2(contains, where(host), "list lacks us-east1-b");
+    EXPECT_EQ(where("web-1"), web.label());
+    EXPECT_PRED2(contains, where("db-1"), "list lacks us-east1-b");
 }
 
 TEST_F(ResolverTest, TheDefaultZoneServesOnlyWhenGoogleAnswers) {
     inventory.sources = {};
     set("CLOUDSDK_COMPUTE_ZONE", "us-east1-b");
-    rules.claims.state(Part::project, Source::own_setting, "shop-prod");
+
     compute.list_fault = Fault::network;
     EXPECT_EQ(where("web-1"), "web-1: no list.");
     compute.list_fault = Fault::gcloud;
     compute.unreachable = true;
     EXPECT_EQ(where("web-1"), "web-1: no network.");
     compute.unreachable = false;
-    EXPECT_EQ(where("web-1"), "guessed web-1 (shop-prod/us-east1-b)");
+    EXPECT_EQ(where("web-1"), "web-1 (shop-prod/us-east1-b)");
 }
 
 TEST_F(ResolverTest, AnAnswerLastsOnlyAsLongAsTheVariablesInAProxyCommand) {
@@ -118,6 +102,113 @@ TEST_F(ResolverTest, AFileIsKnownByItsIdentityWhateverItsTimeSays) {
     }
 }
 
+TEST_F(ResolverTest, GcpComputeDependsOnTheVariablesThatItCanRead) {
+    inventory.sources = {write("vms.gcp.yml", "plugin: 'google.cloud.gcp_compute'\r\nservice_account_file: $KEYS/a")};
+    const auto differs_with = [&](const char* variable) {
+        ansible::Inventory other = inventory;
+        other.config.environment[variable] = "x";
+        return ansible::stamp_of(other) != ansible::stamp_of(inventory);
+    };
+    for (const char* read :
+         {"GCP_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "https_proxy", "KEYS"}) {
+        EXPECT_TRUE(differs_with(read)) << read;
+    }
+    EXPECT_FALSE(differs_with("GIT_BRANCH"));
+    write("vms.gcp.yml", "plugin: acme.cloud.gcp_compute");
+    EXPECT_TRUE(differs_with("GIT_BRANCH"));
+}
+
+TEST_F(ResolverTest, GcloudsDefaultServesByHandWithoutAnInventory) {
+    compute.instances = {{web}};
+    inventory.sources = {};
+    EXPECT_EQ(where("web-1"), web.label());
+    inventory.run.emplace();
+    EXPECT_PRED2(contains, where("web-1"), "nothing states its project");
+}
+
+TEST_F(ResolverTest, AHostThatTheInventoryLacksHasEveryonesProjectByHandAlone) {
+    compute.instances = {{.vm = web, .addresses = {"10.0.0.2"}}};
+    hosts_are(R"("db-1": {}, "any.host.iapssh.invalid": {"project": "shop-prod", "zone": "us-east1-c"})");
+    EXPECT_EQ(where("10.0.0.2"), web.label());
+    inventory.run = ansible::named_run(1);
+    EXPECT_PRED2(contains, where("web-1"), "the inventory lacks this host");
+    inventory.run->process.id = 2;
+    hosts_are(R"("db-1": {}, "any.host.iapssh.invalid": {"ansible_gcloud_project": "shop-prod"})");
+    EXPECT_EQ(where("web-1"), web.label());
+}
+
+TEST_F(ResolverTest, AWordThatCouldBeAnUnknownHostIsRefused) {
+    ansible_cfg("[iapssh]\nproject = shop-prod");
+    hosts_are(R"("nas": {"ansible_host": "{{ ips.nas }}", "iapssh_direct": true})");
+    EXPECT_PRED2(contains, where("10.0.0.2"), "for nas, ansible_host is a template");
+    write("hosts", "edited");
+    hosts_are("");
+    EXPECT_PRED2(contains, where("web-1"), "came back empty");
+}
+
+TEST_F(ResolverTest, ASourceThatIsMissingStopsOnlyTheHostsThatNeedIt) {
+    ansible_cfg("[iapssh]\nproject = shop-prod");
+    inventory.sources.push_back(folder + "/missing");
+    hosts_are(R"("web-1": {"project": "shop-prod", "zone": "europe-west1-b"}, "db-1": {})");
+    EXPECT_EQ(where("web-1"), web.label());
+    EXPECT_PRED2(contains, where("db-1"), "missing does not exist");
+}
+
+TEST_F(ResolverTest, FlagsChooseAmongTheHostsThatAWordCanMean) {
+    hosts_are(R"("a": {"ansible_host": "web-1", "project": "shop-prod", "zone": "europe-west1-b"},
+                 "b": {"ansible_host": "web-1", "project": "other", "zone": "us-east1-c"})");
+    EXPECT_PRED2(contains, where("web-1"), "it could be " + web.label() + ", web-1 (other/us-east1-c)");
+    EXPECT_EQ(where("--project=shop-prod web-1"), web.label());
+    EXPECT_EQ(where("--zone=europe-west1-b web-1"), web.label());
+    EXPECT_EQ(where("--project=p --zone=us-east1-b a"), "a (p/us-east1-b)");
+}
+
+TEST_F(ResolverTest, NamesInFullNeedNothingElse) {
+    for (const std::string& name : {web.path(), "https://www.googleapis.com/compute/v1/" + web.path(),
+                                    std::string("web-1.europe-west1-b.shop-prod"),
+                                    std::string("ada@web-1.europe-west1-b.c.shop-prod.internal")}) {
+        EXPECT_EQ(where(name), web.label());
+    }
+    EXPECT_EQ(std::pair(runner.ran.size(), compute.lists), std::pair(std::size_t{0}, 0));
+}
+
+TEST_F(ResolverTest, AHostNameThatIsAnotherHostHasItsSayToo) {
+    compute.instances = {{{"shop-prod", "us-east1-b", "web-2"}}};
+    hosts_are(R"("web-1": {"project": "shop-prod"}, "web-2": {"project": "shop-stage", "zone": "us-east1-b"})");
+    EXPECT_PRED2(contains, where("-oHostName=web-2 web-1"),
+                 "it could be web-2 (shop-prod/us-east1-b), web-2 (shop-stage");
+    EXPECT_EQ(where("-oHostName=web-2 front"), "web-2 (shop-stage/us-east1-b)");
+}
+
+TEST_F(ResolverTest, SshIsAskedOnlyAboutAHostThatItsFilesMayRoute) {
+    hosts_are(R"("web-1": {"project": "shop-prod", "zone": "europe-west1-b"})");
+    runner.on(" -G ", {0, "hostname web-1\n"});
+    write(".ssh/config", "Host github\n  HostName github.com\nHost *\n  Compression yes\n");
+    EXPECT_EQ(where("web-1"), web.label());
+    EXPECT_EQ(runner.count(" -G "), 0);
+    write(".ssh/config", "Host WEB-*\n  Include more\n");
+    write(".ssh/more", "HostName %h\n");
+    for (int round = 0; round < 2; ++round) EXPECT_EQ(where("web-1"), web.label());
+    EXPECT_EQ(runner.count(" -G "), 1);
+}
+
+TEST_F(ResolverTest, AKeptListDoesNotHideThatAVmWasMadeAnewElsewhere) {
+    must_exist = true;
+    hosts_are(R"("web-1": {"project": "shop-prod"})");
+    compute.instances = {{web}};
+    EXPECT_EQ(where("web-1"), web.label());
+    compute.instances = {{{web.project, "us-east1-b", web.name}}};
+    EXPECT_EQ(where("web-1"), "web-1 (shop-prod/us-east1-b)");
+}
+
+TEST_F(ResolverTest, ANamedConfigurationContradictsEveryonesProject) {
+    ::unsetenv("CLOUDSDK_CORE_PROJECT");
+    write("configurations/config_stage", "[core]\nproject = shop-stage\n");
+    ansible_cfg("[iapssh]\nproject = shop-prod");
+    hosts_are(R"("web-1": {"ansible_gcloud_configuration": "stage"})");
+    EXPECT_PRED2(contains, where("web-1"), "but the gcloud configuration stage says shop-stage");
+}
+
 TEST_F(ResolverTest, LinksToTheirOwnFolderAreFollowedOnce) {
     write("group_vars/all.yml");
     for (const char* name : {"a", "b", "c", "d"}) os::make_link(".", folder + "/group_vars/" + name);
@@ -141,20 +232,19 @@ TEST_F(ResolverTest, AnEditDuringARunIsRefusedUnlessOnlyOneReadingCanBeMeant) {
     EXPECT_PRED2(contains, after_edit(replace_all(first, "prod", "stage"), "web-1"), "changed during the run");
 }
 
-TEST_F(ResolverTest, AProgramThatEmbedsAnsibleMakesTheInventoryAGuess) {
+TEST_F(ResolverTest, AProgramThatEmbedsAnsibleHidesItsInventory) {
     hosts_are(R"("web-1": {"project": "shop-prod", "zone": "europe-west1-b"})");
     inventory.embedding.emplace();
-    EXPECT_EQ(where("web-1"), "guessed " + web.label());
+    EXPECT_PRED2(contains, where("web-1"), "inside another program cannot be seen");
     EXPECT_EQ(where("--project=shop-prod web-1"), web.label());
     inventory.chosen = true;
     EXPECT_EQ(where("web-1"), web.label());
 }
 
-TEST_F(ResolverTest, UserPortAndIdentityAreRankedToo) {
+TEST_F(ResolverTest, UserPortAndIdentityComeFromTheCallThenTheHostThenTheSettings) {
     hosts_are(R"("web-1": {"project": "shop-prod", "zone": "europe-west1-b", "ansible_user": "deploy",
                            "ansible_gcloud_account": "bob@a.b", "ansible_ssh_args": "--billing-project=bills"})");
-    rules.claims = claims_of_settings(
-        {.ini = parse_ini("[defaults]\nremote_user = root\nremote_port = 2\n[gcloud]\naccount = c@a.b", "", true)}, "");
+    ansible_cfg("[defaults]\nremote_user = root\nremote_port = 2\n[gcloud]\naccount = c@a.b");
     const auto as_whom = [&](const char* call) {
         where(call);
         return sformat("{}:{} {} {}", openssh::user_of(target.call), openssh::port_of(target.call).value_or(0),
@@ -167,14 +257,6 @@ TEST_F(ResolverTest, UserPortAndIdentityAreRankedToo) {
     EXPECT_EQ(as_whom("web-1"), ":0 bob@a.b false");
 }
 
-TEST(Ranking, HasEverySourceInItsOrderAndTheGuessesLast) {
-    for (std::size_t at = 0; at < ranking().size(); ++at) {
-        EXPECT_EQ(static_cast<std::size_t>(ranking()[at].source), at);
-        EXPECT_EQ(ranking()[at].guess, ranking()[at].source > Source::instance_list);
-    }
-    EXPECT_EQ(ranking().back().source, Source::gcloud_default);
-}
-
 TEST_F(ResolverTest, StaticFilesDependOnAnsiblesVariablesAloneAndProgramsOnAllButNoise) {
     const auto differs_with = [&](const char* variable) {
         ansible::Inventory other = inventory;
@@ -184,7 +266,7 @@ TEST_F(ResolverTest, StaticFilesDependOnAnsiblesVariablesAloneAndProgramsOnAllBu
     EXPECT_FALSE(differs_with("STAGE"));
     EXPECT_TRUE(differs_with("ANSIBLE_HASH_BEHAVIOUR"));
     os::write_atomically(folder + "/script", "#!/bin/sh", 0700);
-    os::write_atomically(folder + "/vms.yml", "plugin: gcp_compute");
+    os::write_atomically(folder + "/vms.yml", "plugin: gcp_compute\nprojects: [\"{{ lookup ('env', 'X') }}\"]");
     os::write_atomically(folder + "/closed.yml", "$ANSIBLE_VAULT;1.1;AES256");
     for (const char* source : {"/script", "/vms.yml", "/closed.yml"}) {
         inventory.sources = {folder + source};

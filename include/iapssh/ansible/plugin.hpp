@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+
+#include "iapssh/ansible/config.hpp"
+#include "iapssh/openssh/call.hpp"
+
+// The Python files that "iapssh init" puts into a project, and the flags with which they call iapssh.
+namespace iapssh::ansible {
+
+// Under this name the connection plugin takes the place of Ansible's own.
+inline constexpr const char* plugin_file = "ssh.py";
+std::string_view plugin_source();
+
+// Stands for each of Mitogen's strategies, wherever Mitogen is installed.
+std::string_view strategy_source();
+inline constexpr std::array<const char*, 3> strategy_files = {"mitogen_linear.py", "mitogen_free.py",
+                                                              "mitogen_host_pinned.py"};
+
+bool is_written_by_init(std::string_view text);
+
+// The first file of that name among the plugins of a kind, such as "connection"; empty if there is none.
+std::string find_plugin(const Config& config, const std::string& kind, const std::string& file);
+
+bool is_plugin_flag(const std::string& name);
+
+// Whether the plugin has made the call. Throws if it is one that speaks another protocol.
+bool is_from_plugin(const openssh::LongOptions& flags);
+
+// The number that a plugin's text names; 0 if it names none.
+std::int64_t protocol_of(std::string_view source);
+
+}  // namespace iapssh::ansible

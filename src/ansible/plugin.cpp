@@ -1,0 +1,53 @@
+#include "iapssh/ansible/plugin.hpp"
+
+#include <algorithm>
+
+#include "iapssh/base/error.hpp"
+#include "iapssh/os/files.hpp"
+
+namespace iapssh::ansible {
+
+std::string_view plugin_source() {
+    return
+#include "iapssh.py.inc"
+        ;
+}
+
+std::string_view strategy_source() {
+    return
+#include "iapssh_strategy.py.inc"
+        ;
+}
+
+bool is_written_by_init(std::string_view text) {
+    return text.starts_with("# Written by 'iapssh init");
+}
+
+std::string find_plugin(const Config& config, const std::string& kind, const std::string& file) {
+    const Words usual = {os::home_folder() + "/.ansible/plugins/" + kind, "/usr/share/ansible/plugins/" + kind};
+    for (const auto& folder :
+         config.get_paths("ANSIBLE_" + upper(kind) + "_PLUGINS", "defaults", kind + "_plugins", ":").value_or(usual)) {
+        if (os::exists(folder + "/" + file)) return folder + "/" + file;
+    }
+    return {};
+}
+
+bool is_plugin_flag(const std::string& name) {
+    return name == "plugin-protocol" || name == "run" || name == "warnings" || name == "host-var";
+}
+
+bool is_from_plugin(const openssh::LongOptions& flags) {
+    if (std::none_of(flags.begin(), flags.end(), [](auto& flag) { return is_plugin_flag(flag.name); })) return false;
+    const auto* flag = openssh::find_option(flags, "plugin-protocol");
+    const auto theirs = flag == nullptr ? 0 : parse_count(flag->value.value_or("")).value_or(0);
+    if (theirs == IAPSSH_PLUGIN_PROTOCOL) return true;
+    throw Error("this project's plugin is from another version of iapssh",
+                theirs > IAPSSH_PLUGIN_PROTOCOL ? "Upgrade iapssh, or run 'iapssh init'" : "Run 'iapssh init'",
+                Fault::usage);
+}
+
+std::int64_t protocol_of(std::string_view source) {
+    return parse_count(trim(between(source, "\nPROTOCOL = \"", "\""))).value_or(0);
+}
+
+}  // namespace iapssh::ansible

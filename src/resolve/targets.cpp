@@ -1,0 +1,147 @@
+// From one host to its Target. resolver.cpp finds the hosts that a word can mean.
+
+#include <algorithm>
+
+#include "iapssh/base/format.hpp"
+#include "iapssh/base/log.hpp"
+#include "iapssh/openssh/intent.hpp"
+#include "iapssh/openssh/user_config.hpp"
+#include "iapssh/resolve/patterns.hpp"
+#include "iapssh/resolve/resolver.hpp"
+#include "resolve/refusals.hpp"
+
+namespace iapssh::resolve {
+
+Route Resolver::route_for(openssh::Call call) const {
+    call.long_options = flags_;
+    return route_of(call, os::environment());
+}
+
+Request Resolver::request_for(const openssh::Call& call, const Host& host) const {
+    const ansible::Inventory& inventory = catalog_.inventory();
+
+    Request request{.call = fill_in(route_for(call), host.arguments),
+                    .view = inventory.embedding && !inventory.chosen                           ? View::none
+                            : (inventory.run || inventory.embedding) && !inventory.plugin_vars ? View::inventory
+                                                                                               : View::whole};
+    // By hand a host goes where Ansible's call for it would.
+    Words words = {openssh::host_of(call)};
+    if (host.dialled.problem.empty() && !inventory.run) append_new(words, {host.word().value});
+    for (const auto& word : reads_ssh_config_ ? words : Words{}) {
+        const openssh::Call configured{.options = openssh::configured_route(call, word, catalog_.runner()),
+                                       .operands = {word}};
+        if (configured.options.empty()) continue;
+        // A ProxyCommand's %h is the HostName, wherever each of them was written.
+
+        openssh::Call named = call;
+        for (const auto& name : openssh::all_values(configured, "hostname")) {
+            if (openssh::first_value(call, "proxycommand")) named.options.push_back(openssh::keyword("HostName", name));
+        }
+        request.call = fill_in(route_for(named), host.arguments);
+        request.ssh_config = route_of(configured, os::environment(), "ssh_config");
+        request.call.identity = fill_in(request.call, request.ssh_config).identity;
+        break;
+    }
+    return request;
+}
+
+Everyone Resolver::everyone_for(const openssh::LongOptions& flags) {
+    Everyone everyone = rules_.everyone;
+
+    const gcloud::Config& config = instances(flags).config();
+    const std::string usual = config.get("core/project");
+    if (usual.empty()) return everyone;
+    const std::string problem = gce::is_project(usual) ? "" : "gcloud's default project is not a project id";
+    if (rules_.guess) everyone.default_project = {usual, "gcloud's default", problem};
+    if (const std::string name = config.flags().value("configuration"); !name.empty()) {
+        everyone.configuration = {usual, "the gcloud configuration " + name, problem};
+    }
+    return everyone;
+}
+
+openssh::LongOptions Resolver::common_flags(const openssh::LongOptions& given) const {
+    return identity_of(route_of({.operands = {""}, .long_options = given}, {}), {}, rules_.login);
+}
+
+Stated Resolver::common_project() {
+    return locate_project({route_for({.operands = {""}})}, {.is_listed = false}, everyone_for(common_flags(flags_)));
+}
+
+Target Resolver::locate(const openssh::Call& call, const Host& host) {
+    const ansible::Inventory& inventory = catalog_.inventory();
+    Target target{.word = openssh::host_of(call), .host = host, .direct = true, .asked = call};
+    // With the plugin, the patterns are for what Ansible dials.
+    if (host.is_direct() || (!inventory.plugin_vars && matches(rules_.direct, host.name))) return target;
+    const Request request = request_for(call, host);
+    const Host dialled = as_dialled(request, host);
+    const bool is_renamed = dialled.word().value != host.word().value;
+    if (is_for_plain_ssh(dialled) || (is_renamed && matches(rules_.direct, dialled.word().value))) return target;
+    target.direct = false;
+
+    if (!call.templated.empty()) {
+        throw Error("Ansible has not rendered '" + join(openssh::render(call.templated), " ") + "'",
+                    "Move it from ansible.cfg to the variable ansible_ssh_common_args, or run 'iapssh init'",
+                    Fault::usage);
+    }
+    target.flags = identity_of(request.call, host.login, rules_.login);
+    target.place = resolve::locate(request, dialled, everyone_for(target.flags));
+    require_host(target.place.vm.value);
+    target.vm = target.place.to_vm();
+    complete_call(target, request, rules_.login, inventory.config, inventory.run.has_value());
+    return target;
+}
+
+void Resolver::complete_from_list(Target& target, Deadline& deadline) {
+    Instances& lists = instances(target.flags);
+    const gce::Vm vm = target.vm;
+    // Where gcloud's default project serves, so does its default zone for those who may not list.
+    const std::string usual_zone = lists.config().get("compute/zone");
+    const bool may_be_usual = catalog_.is_absent() && !vm.name.empty() && gce::is_zone(usual_zone);
+    std::optional<Instances::Listed> listed;
+    try {
+        listed = may_be_usual ? lists.listed_if_allowed({vm.project, usual_zone, vm.name}, deadline)
+                              : lists.listed(vm.project, target.place.vm.value, false, deadline);
+    } catch (const Error& error) {
+        if (error.failure().suspected != Fault::api_denied) throw;
+        throw Error(error.cause(), "Grant it, or name the VM and its zone in the inventory", error.fault());
+    }
+    if (!listed) {
+        target.place.zone = {usual_zone, "gcloud's default"};
+        return;
+    }
+    std::vector<Host>& found = listed->hosts;
+    std::erase_if(found, [&](const Host& other) { return !vm.zone.empty() && other.vm().zone != vm.zone; });
+    if (found.empty()) {
+        listed->require_whole();
+        const std::string& sought = target.place.vm.value;
+        // A name without dots that no VM has is far more often a typo than a host outside IAP.
+        throw Error(
+            sformat("no VM in {}{} has {}", vm.project, vm.zone.empty() ? "" : "/" + vm.zone,
+                    sought == target.word ? "this name or address"
+                                          : sformat("the name or address {} ({})", sought, target.place.vm.source())),
+            vm.name.empty() ? "Check it with 'iapssh ls', or list an ordinary host in 'direct'"
+                            : "Check it with 'iapssh ls'",
+            Fault::vm_missing);
+    }
+    Words labels;
+    for (const auto& other : found) labels.push_back(other.vm().label());
+    if (labels.size() > 1) throw ambiguous(labels);
+    const Place only = place_of(found.front().vm(), found.front().link.origin);
+    if (vm.name.empty()) target.place.vm = only.vm;
+    if (vm.zone.empty()) target.place.zone = only.zone;
+    target.was_listed = true;
+}
+
+Target Resolver::resolve(const openssh::Call& call, const Host& host, Deadline& deadline) {
+    Target target = locate(call, host);
+    if (target.direct || (!target.vm.name.empty() && !target.vm.zone.empty())) return target;
+    try {
+        complete_from_list(target, deadline);
+    } catch (const Error& error) {
+        throw naming_the_play(error, target);
+    }
+    target.vm = target.place.to_vm();
+    return target;
+}
+
+}  // namespace iapssh::resolve
