@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from cloud.bed import wait_until
+from cloud.bed import ANSIBLE, wait_until
 from helpers import B, adhoc_argv, fleet, landed, refusal, unreachable
 
 native = pytest.mark.only("native")
@@ -44,9 +44,11 @@ def test_in_a_run_only_a_file_states_a_user(bed, version, plugin):
 
 
 @native
-def test_by_hand_root_is_not_taken_from_the_local_account(bed):
+def test_by_hand_neither_root_as_the_local_account_nor_a_variable_states_a_user(bed):
     fleet(bed, 1)
-    assert "enrolled for root" in refusal(bed, "web-0", "true", env={"USER": "root"})
+    for host in ("web-0", "root@web-0"):
+        assert "enrolled for root" in refusal(bed, host, "true", env={"USER": "root"})
+    assert "enrolled for bob" in bed.run("iapssh", "open", "web-0", env={"ANSIBLE_REMOTE_USER": "bob"}, status=1).stderr
     assert not bed.world.writes
 
 
@@ -93,3 +95,14 @@ def test_a_run_hears_of_each_write_even_where_gcloud_is_execd(bed):
     bed.run(*adhoc_argv(pattern="web-0"))
     result = bed.run(*adhoc_argv(pattern="web-1"))
     assert "for user ada in the metadata of web-1" in result.stdout + result.stderr
+
+
+@native
+@pytest.mark.mitogen
+def test_under_the_plugin_a_write_is_reported_and_the_inventory_states_a_typed_user(bed, version, strategy):
+    fleet(bed, 1)
+    bed.run("iapssh", "init", "--plugin")
+    ping = ANSIBLE[version] / "ansible", "all", "-m", "ping", "-u", "deploy"
+    assert "enrol = yes" in bed.run(*ping, status=4).stdout and not bed.world.writes
+    bed.write("group_vars/all.yml", "ansible_user: deploy")
+    assert "for user deploy in the metadata of the project" in " ".join(bed.run(*ping).stderr.split())
