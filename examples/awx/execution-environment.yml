@@ -26,4 +26,3 @@ additional_build_steps:
     - ENV IAPSSH_TUNNEL=native
     # The user comes from a machine credential, and so from no file of the project.
     - ENV IAPSSH_ENROL=yes
-    - ENV IAPSSH_GUESS=no

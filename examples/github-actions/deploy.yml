@@ -10,7 +10,6 @@ jobs:
     runs-on: ubuntu-24.04
     env:
       IAPSSH_TUNNEL: native
-      IAPSSH_GUESS: "no"
     steps:
       - uses: actions/checkout@v4
       - uses: google-github-actions/auth@v2
