@@ -12,6 +12,7 @@ public:
     void add_source(const std::string& path);
     void add_all() { has_all_ = true; }
 
+    [[nodiscard]] bool is_dynamic() const { return has_all_ || has_googles_; }
     [[nodiscard]] bool has(const std::string& variable) const;
 
 private:

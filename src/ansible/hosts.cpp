@@ -160,7 +160,7 @@ HostVars parse_host(const std::string& name, const Words& assignments) {
     return read_host(name, variables, {});
 }
 
-std::vector<HostVars> parse_hosts(const std::string& listing, const SshArgs& defaults) {
+std::vector<HostVars> parse_hosts(const std::string& listing, const SshArgs& defaults, Words* all_groups) {
     // Plugins may print before the listing does, and after.
     const auto start = listing.starts_with('{') ? 0 : listing.find("\n{") + 1;
     const std::string_view rest = std::string_view(listing).substr(start);
@@ -180,6 +180,8 @@ std::vector<HostVars> parse_hosts(const std::string& listing, const SshArgs& def
     for (const auto& group : document->get_object()) {
         std::set<std::string> seen;
         add_members(*document, group.key(), group.key(), seen, names);
+        if (all_groups != nullptr && group.key() == "all")
+            all_groups->insert(all_groups->end(), seen.begin(), seen.end());
     }
     if (names.size() > max_hosts) {
         throw Error(sformat("the inventory has {} hosts, beyond the limit of {}", names.size(), max_hosts),

@@ -181,7 +181,7 @@ Listing read_inventory(const Inventory& inventory, os::Runner& runner, bool ask_
             throw Error(listing.problem,
                         std::string("Make 'ansible-inventory --list' work without a prompt, or ") + way_around);
         }
-        for (auto& host : parse_hosts(result.out, default_ssh_args(inventory))) {
+        for (auto& host : parse_hosts(result.out, default_ssh_args(inventory), &listing.groups)) {
             host.vault = first_set({closed, host.vault});
             (host.name == any_host_name ? listing.any_host : listing.hosts.emplace_back()) = std::move(host);
         }

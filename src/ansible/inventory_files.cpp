@@ -80,6 +80,10 @@ Inventory locate_inventory(const Config& config, const std::optional<Run>& run, 
     return inventory;
 }
 
+bool is_dynamic(const Inventory& inventory) {
+    return dependencies_of(inventory).is_dynamic();
+}
+
 bool is_absent(const Inventory& inventory) {
     return inventory.sources.empty() && !inventory.chosen && !inventory.run && !inventory.embedding;
 }

@@ -96,6 +96,7 @@ Index::Table Catalog::read(Index::Header& header) {
     const ansible::Listing listing = ansible::read_inventory(inventory_, runner_, asks_for_vault_);
     Summary& summary = header.summary;
     summary.unread = listing.problem;
+    summary.groups = listing.groups;
     summary.any_host = make_host(listing.any_host, environment);
     summary.any_host.unread = why_incomplete(inventory_, listing);
     summary.variables = os::variables_in(listing.any_host.ssh_args);
@@ -173,9 +174,11 @@ std::vector<Host> Catalog::hosts_for(const std::string& word, Again again) {
 }
 
 std::vector<Host> Catalog::all_hosts(bool fresh) {
+    const bool may_be_stale = fresh && ansible::is_dynamic(inventory_);
     std::vector<Host> hosts;
     consult_inventory([&](const Index& index, bool just_built) {
-        const auto table = !just_built && (fresh || !has_current_host_vars(index)) ? std::nullopt : index.read_all();
+        const auto table =
+            !just_built && (may_be_stale || !has_current_host_vars(index)) ? std::nullopt : index.read_all();
         if (!table) return false;
         for (const auto& [key, found] : *table) {
             for (const auto& host : found) {

@@ -60,8 +60,9 @@ struct HostVars {
 // The variables that hold ssh's arguments, with what ansible.cfg or the command line gives a host that lacks them.
 using SshArgs = Dictionary;
 
-// Reads the output of "ansible-inventory --list".
-std::vector<HostVars> parse_hosts(const std::string& listing, const SshArgs& defaults = {});
+// Reads the output of "ansible-inventory --list", and adds the names of its groups to `all_groups`.
+std::vector<HostVars> parse_hosts(const std::string& listing, const SshArgs& defaults = {},
+                                  Words* all_groups = nullptr);
 // The same from NAME=VALUE words. Throws on a word of another form.
 HostVars parse_host(const std::string& name, const Words& assignments);
 

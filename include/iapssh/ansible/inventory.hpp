@@ -27,8 +27,12 @@ Inventory locate_inventory(const Config& config, const std::optional<Run>& run, 
 // Whether it is for a call by hand that has no inventory at all.
 bool is_absent(const Inventory& inventory);
 
+// Whether a script or a plugin takes part, so that the same files may give another answer.
+bool is_dynamic(const Inventory& inventory);
+
 struct Listing {
     std::vector<HostVars> hosts;
+    Words groups;         // the empty ones too
     HostVars any_host;    // what the group "all" and -e give a host that a play adds
     std::string problem;  // with a source that Ansible would only warn about
 };

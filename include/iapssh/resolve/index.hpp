@@ -7,6 +7,7 @@ namespace iapssh::resolve {
 // What a whole inventory says.
 struct Summary {
     Words projects{};
+    Words groups{};
     std::string unread{};  // why some source is missing from it
     Host any_host{};       // what holds for a host that it lacks
     Words variables{};     // of the environment, that its ProxyCommands use

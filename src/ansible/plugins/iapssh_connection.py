@@ -91,7 +91,7 @@ if NAME == "ssh":
     connection_loader.aliases["mitogen_ssh"] = "ssh"
 
 
-class Connection(ssh.Connection):  # type: ignore[misc]
+class Connection(ssh.Connection):  # type: ignore[misc, name-defined]
     under_mitogen = False
     # Two underscores keep our members apart from the parent's.
     __variables: Mapping[str, Any] = {}

@@ -112,7 +112,9 @@ config::Config config_with(const std::string& path, const std::string& text, con
 ansible::Listing listing_of(ansible::Inventory inventory) try {
     ansible::Config& file = inventory.config;
     // Reading it may run its scripts.
-    if (inventory.sources.empty() || (!file.folder_trusted && os::parent_folder(file.path) == file.folder)) return {};
+    if (!file.folder_trusted && os::parent_folder(file.path) == file.folder) return {};
+    const auto is_there = [](const std::string& source) { return os::exists(source) && !os::reads_once(source); };
+    if (std::none_of(inventory.sources.begin(), inventory.sources.end(), is_there)) return {};
     if (!os::exists(file.path)) file.path.clear();
     os::Runner runner;
     return ansible::read_inventory(inventory, runner);

@@ -92,7 +92,7 @@ Call parse_call(Tool tool, const Words& words) {
 }
 
 bool is_for_openssh(const Call& call) {
-    if (call.tool == Tool::ssh && openssh::has_letter(call, "GQV")) return true;
+    if (call.tool == Tool::ssh && openssh::has_letter(call, "GQVZ")) return true;
     if (call.tool == Tool::sftp && openssh::has_letter(call, "D") && call.operands.empty()) return true;
     const auto remotes = openssh::remotes_of(call);
     if (remotes.empty()) return call.tool == Tool::scp && !call.operands.empty();
