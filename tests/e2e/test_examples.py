@@ -45,7 +45,8 @@ def test_mixed_hosts(bed):
 def test_from_wrapper_scripts(bed):
     folder = stage_example(bed, "from-wrapper-scripts")
     bed.enrol()
-    assert bed.run("iapssh", "init", cwd=folder).stdout.split("\n", 1)[1] in (folder / "README.md").read_text()
+    assert bed.run("iapssh", "init", cwd=folder).stdout.replace(f"{folder}/", "") in (
+        folder / "README.md").read_text()
     assert play(bed, folder) == ALL
 
 

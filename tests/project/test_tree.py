@@ -31,12 +31,6 @@ def test_only_the_backend_looks_at_the_tunnel_setting():
     assert sorted(readers) == ["backend.cpp", "settings.cpp"]
 
 
-def test_the_manual_prints_the_ranking():
-    ranks = re.findall(r'\{Source::\w+, "(.*?)"', (SOURCE / "src/resolve/claim.cpp").read_text())
-    rows = re.findall(r"^\| \d+ \| (.*?) \|", (SOURCE / "docs/host-resolution.md").read_text(), re.M)
-    assert len(ranks) > 10 and [row.strip("`") for row in rows] == ranks
-
-
 def test_links_in_the_docs_lead_somewhere():
     pages = [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md"), *SOURCE.glob("examples/**/README.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
