@@ -113,7 +113,10 @@ ansible::Listing listing_of(ansible::Inventory inventory) try {
     ansible::Config& file = inventory.config;
     // Reading it may run its scripts.
     if (!file.folder_trusted && os::parent_folder(file.path) == file.folder) return {};
-    const auto is_there = [](const std::string& source) { return os::exists(source) && !os::reads_once(source); };
+    const auto is_there = [](const std::string& source) {
+        const auto info = os::file_info(source);
+        return info && (info->regular || info->folder);
+    };
     if (std::none_of(inventory.sources.begin(), inventory.sources.end(), is_there)) return {};
     if (!os::exists(file.path)) file.path.clear();
     os::Runner runner;
