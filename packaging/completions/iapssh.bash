@@ -38,7 +38,7 @@ _iapssh() {
             [[ $current == *@* ]] && user=${current%@*}@
             [[ $job == scp ]] && suffix=:
             [[ " ls doctor run keys status open close ssh-config " == *" $job "* ]] && where+=(--groups)
-            words=$(iapssh ls --names "${where[@]}" 2>/dev/null)
+            words=$(iapssh ls --names --cached "${where[@]}" 2>/dev/null)
             [[ $job == ssh && $COMP_CWORD == 1 && -z $user ]] && words+=" $subcommands ssh scp sftp"
             ;;
     esac

@@ -1,142 +1,222 @@
 #include "iapssh/resolve/selection.hpp"
-#include "iapssh/openssh/intent.hpp"
 
 #include <algorithm>
-#include <set>
+#include <list>
 
+#include "iapssh/ansible/groups.hpp"
+#include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/resolve/patterns.hpp"
+#include "iapssh/openssh/intent.hpp"
+#include "resolve/candidate.hpp"
 
 namespace iapssh::resolve {
 namespace {
 
-using Term = Patterns::Term;
+using Role = Term::Role;
 
+bool is_missing(const Selected& one) {
+    return one.failure && one.failure->fault() == Fault::vm_missing;
+}
+
+// What the terms choose with one set of flags.
 class Selection {
 public:
-    Selection(Resolver& resolver, const openssh::LongOptions& flags, PlainWord meaning, Deadline& deadline)
-        : resolver_(resolver), flags_(flags), meaning_(meaning), deadline_(deadline) {}
+    Selection(Resolver& resolver, const std::vector<Term>& terms, PlainWord plain, Deadline& deadline)
+        : resolver_(resolver), plain_(plain), deadline_(deadline) {
+        read_hosts(terms);
+        for (const Term& term : terms) tests_.push_back({term, meaning_of(term, inventory_)});
+        for (Test& test : tests_) {
+            if (test.term.role != Role::wanted) look_up_if_unknown(test);
+        }
+        for (Test& test : tests_) {
+            if (test.term.role != Role::wanted) continue;
+            for (Candidate* one : wanted_by(test)) {
+                // A word that was not found stays an error, whatever would narrow it.
+                const bool is_unknown = !looked_up_.empty() && one == &looked_up_.back() && one->resolved().failure;
+                if (is_unknown || passes(*one)) choose(one->resolved_as(test.term.user), test.term);
+            }
+        }
+    }
 
-    std::vector<Selected> of(const Words& words) {
-        const Patterns patterns(words);
-        std::vector<Host> candidates = candidates_for(patterns.wanted());
-        for (Host& host : candidates) {
-            if (patterns.need_instances() && host.id.empty()) add_labels(host, settled(host, {}));
-        }
-        for (const Term& term : patterns.wanted()) {
-            const auto is_for_it = [&](const Host& host) {
-                return term.is_plain() && meaning_ == PlainWord::one_host ? has_word(host.groups, term.text)
-                                                                          : term.takes(host);
-            };
-            if (term.is_plain() && std::none_of(candidates.begin(), candidates.end(), is_for_it)) {
-                Selected one = looked_up(term);
-                if (patterns.need_instances()) add_labels(one.target.host, one);
-                if (patterns.allow(one.target.host)) choose(std::move(one), term);
-            }
-            for (const Host& host : candidates) {
-                if (is_for_it(host) && patterns.allow(host)) choose(settled(host, term), term);
-            }
-        }
-        if (chosen_.empty()) throw nothing_matches(words);
-        std::vector<Selected> sorted;
-        sorted.reserve(chosen_.size());
-        for (auto& entry : chosen_) sorted.push_back(std::move(entry.second));
-        return sorted;
+    // Sorted by name.
+    [[nodiscard]] const std::map<Words, Selected>& chosen() const { return chosen_; }
+
+    // The terms that have chosen a VM which is not known to be missing.
+    [[nodiscard]] const Words& found_words() const { return found_words_; }
+
+    // Whether that term has matched any host, even one that the flags leave out.
+    bool has_matched(std::size_t index) {
+        Test& test = tests_[index];
+        const auto is_named = [&](const Host& host) { return takes_by_name(test.term, test.meaning, host); };
+        return test.has_matched || test.meaning == Meaning::all || test.term.text == "localhost" ||
+               std::any_of(inventory_.begin(), inventory_.end(), is_named) || !taken_by(test).empty();
     }
 
 private:
-    static openssh::Call call_for(const std::string& word, const Term& term) {
-        openssh::Call call{.operands = {word}};
-        if (!term.user.empty()) call.options.push_back({'l', term.user});
-        return call;
+    struct Test {
+        Term term;
+        Meaning meaning;
+        std::optional<gce::Vm> vm{};  // that of a word that is no VM's bare name
+        bool has_matched = false;
+    };
+
+    // No candidates are needed where each term is to be looked up by itself.
+    void read_hosts(const std::vector<Term>& terms) {
+        const auto all = [&](const auto& holds) { return std::all_of(terms.begin(), terms.end(), holds); };
+        const auto is_word = [](const Term& term) { return term.role == Role::wanted && term.is_plain(); };
+        const bool are_words = all(is_word);
+        if (are_words && plain_ != PlainWord::any_host) {
+            if (all([](const Term& term) { return gce::parse_qualified(term.text).has_value(); })) return;
+            if_possible([&] { inventory_ = resolver_.catalog().all_hosts(false); });
+            if (all([&](const Term& term) { return meaning_of(term, inventory_) != Meaning::group; })) return;
+        }
+        const auto read = [&] {
+            for (Host& host : hosts_to_choose(resolver_, resolver_.flags(), true, deadline_)) {
+                candidates_.emplace_back(std::move(host), resolver_, deadline_);
+            }
+            inventory_ = resolver_.catalog().all_hosts(false);
+        };
+        are_words&& plain_ == PlainWord::any_host ? if_possible(read) : read();
     }
 
-    // A list that cannot be had is an error: "!env=prod" must not come to exclude nothing.
-    void add_labels(Host& host, const Selected& one) {
-        const Target& target = one.target;
-        if (one.failure) return log::warn("the labels of " + host.name + " are unknown: " + one.failure->cause());
-        if (target.direct || target.vm.in_group()) return;
-        const auto listed =
-            resolver_.instances(target.flags).listed(target.vm.project, target.vm.name, true, deadline_);
-        const Host* entry = listed.find(target.vm);
-        if (entry == nullptr) return listed.require_whole();
-        host.labels = entry->labels;
-        host.id = entry->id;
+    // A host that is named by itself may be found even though the others cannot be had.
+    static void if_possible(const std::function<void()>& read) {
+        try {
+            read();
+        } catch (const Error& error) {
+            log::info(error.what());
+        }
+    }
+
+    // Nothing if that cannot be told, and then the host has a failure.
+    static std::optional<bool> takes(Test& test, Candidate& one) {
+        const Term& term = test.term;
+        bool fits = takes_by_name(term, test.meaning, one.host());
+        if (test.meaning == Meaning::label) {
+            const auto labels = one.labels();
+            if (!labels) return std::nullopt;
+            fits = std::any_of(labels->begin(), labels->end(), [&](auto& label) { return term.fits(label); });
+        } else if (test.vm) {
+            fits = one.is_at(*test.vm);
+        } else if (!fits && (test.meaning == Meaning::names || test.meaning == Meaning::vm)) {
+            fits = term.fits(one.vm_name());
+        }
+        test.has_matched = test.has_matched || fits;
+        return fits;
+    }
+
+    std::vector<Candidate*> taken_by(Test& test, bool if_unknown = false) {
+        std::vector<Candidate*> taken;
+        for (Candidate& one : candidates_) {
+            if (takes(test, one).value_or(if_unknown)) taken.push_back(&one);
+        }
+        return taken;
+    }
+
+    std::vector<Candidate*> wanted_by(Test& test) {
+        // One whose labels are unknown is chosen, so that its failure is seen.
+        if (!test.term.is_plain() || test.meaning == Meaning::group) return taken_by(test, true);
+        test.has_matched = true;
+        std::vector<Candidate*> namesakes;
+        for (Candidate& one : candidates_) {
+            const bool is_it = one.host().name == test.term.text || one.host().vm().name == test.term.text;
+            if (is_it && plain_ == PlainWord::any_host) namesakes.push_back(&one);
+        }
+        if (!namesakes.empty()) return namesakes;
+        Candidate& found = looked_up_.emplace_back(test.term, resolver_, deadline_);
+        if (!is_instance_id(test.term.text) || found.resolved().failure) return {&found};
+        test.vm = found.resolved().target.vm;
+        namesakes = taken_by(test);
+        return namesakes.empty() ? std::vector{&found} : namesakes;
+    }
+
+    // An address, an id or a name in full means the VM that a call to it would reach.
+    void look_up_if_unknown(Test& test) {
+        if (test.meaning != Meaning::vm || gce::is_instance_name(test.term.text)) return;
+        Candidate found(test.term, resolver_, deadline_);
+        if (!found.resolved().failure && !found.resolved().target.direct) test.vm = found.resolved().target.vm;
+    }
+
+    bool passes(Candidate& one) {
+        return std::all_of(tests_.begin(), tests_.end(), [&](Test& test) {
+            const bool must_fit = test.term.role == Role::required;
+            return test.term.role == Role::wanted || takes(test, one).value_or(must_fit) == must_fit;
+        });
     }
 
     void choose(Selected one, const Term& term) {
-        const Target& target = one.target;
-        Words key = {target.host.name, target.vm.path(), first_set({term.user, openssh::user_of(target.call)})};
+        if (plain_ == PlainWord::one_vm && !one.failure && !one.target.direct) {
+            refuse_if_excluded(one.target);
+            if (!one.word.empty() && tests_.size() > 1) fail_if_missing(one);
+        }
+        if (!is_missing(one)) append_new(found_words_, {term.text});
+        Words key = {one.target.host.name, one.target.vm.path(),
+                     first_set({term.user, openssh::user_of(one.target.call)})};
         chosen_.emplace(std::move(key), std::move(one));
     }
 
-    // A host that is named by itself may be found even though these cannot be had.
-    std::vector<Host> hosts_if_any(bool fresh) {
-        try {
-            return hosts_to_choose(resolver_, flags_, fresh, deadline_);
-        } catch (const Error& error) {
-            log::info(error.what());
-            return {};
+    void refuse_if_excluded(const Target& target) {
+        for (Test& test : tests_) {
+            if (test.term.role != Role::excluded) continue;
+            for (Candidate& other : candidates_) {
+                if (!takes_by_name(test.term, test.meaning, other.host()) || !other.is_at(target.vm)) continue;
+                throw Error(sformat("{} is chosen and {} is excluded, but they are one VM, {}", target.host.name,
+                                    other.host().name, target.vm.label()),
+                            "Exclude both, or neither");
+            }
         }
     }
 
-    // The hosts to match the terms against; none if each is to be looked up by itself.
-    std::vector<Host> candidates_for(const std::vector<Term>& terms) {
-        const auto all_hosts = [&] { return hosts_to_choose(resolver_, flags_, true, deadline_); };
-        if (!std::all_of(terms.begin(), terms.end(), std::mem_fn(&Term::is_plain))) return all_hosts();
-        if (meaning_ == PlainWord::any_host) return hosts_if_any(true);
-        const auto names_vm = [](const Term& term) { return gce::parse_qualified(term.text).has_value(); };
-        if (std::all_of(terms.begin(), terms.end(), names_vm)) return {};
-        for (const auto& host : hosts_if_any(false)) {
-            const auto is_its_group = [&](const Term& term) { return has_word(host.groups, term.text); };
-            if (std::any_of(terms.begin(), terms.end(), is_its_group)) return all_hosts();
-        }
-        return {};
-    }
-
-    Selected settled(const Host& host, const Term& term) {
-        try {
-            return {resolver_.resolve(call_for(host.name, term), host, deadline_)};
-        } catch (const Error& error) {
-            return {{.host = host}, error};
-        }
-    }
-
-    Selected looked_up(const Term& term) {
-        require_host(term.text);
-        try {
-            return {resolver_.resolve(call_for(term.text, term), deadline_), std::nullopt, term.text};
-        } catch (const Error& error) {
-            return {{.host = {term.text}}, error.about(term.text), term.text};
-        }
-    }
-
-    [[nodiscard]] Error nothing_matches(const Words& patterns) const {
-        const std::string unread = resolver_.catalog().summary().value_or(Summary{}).unread;
-        if (patterns.empty() || !unread.empty()) {
-            return {first_set({unread, "there are no hosts"}), "See what 'ansible-inventory --list' says"};
-        }
-        return {"no host matches " + join(patterns, " or "),
-                first_set({resolver_.suggestion(patterns.front()), "'iapssh ls' lists them all"}), Fault::vm_missing};
+    // Where project and zone are given for any host, even a typo resolves.
+    void fail_if_missing(Selected& one) {
+        const Target& target = one.target;
+        if (target.host.is_listed || target.was_listed || target.vm.in_group()) return;
+        const auto listed = resolver_.instances(target.flags).listed_if_allowed(target.vm, deadline_);
+        if (!listed || listed->find(target.vm) != nullptr) return;
+        one.failure = Error("no host matches " + one.word, resolver_.suggestion(one.word), Fault::vm_missing);
     }
 
     Resolver& resolver_;
-    const openssh::LongOptions& flags_;
-    PlainWord meaning_;
+    PlainWord plain_;
     Deadline& deadline_;
+    std::vector<Host> inventory_;
+    std::list<Candidate> candidates_;
+    std::list<Candidate> looked_up_;
+    std::vector<Test> tests_;
     std::map<Words, Selected> chosen_;
+    Words found_words_;
 };
 
 // The VMs of the project that a host without one would be in.
 std::vector<Host> project_hosts(Resolver& resolver, Deadline& deadline) {
     Instances& instances = resolver.instances(resolver.common_flags(resolver.flags()));
-    const Stated project = resolver.common_project();
-    Instances::Listed listed = instances.listed(project.value, "", true, deadline);
+    const Instances::Listed listed = instances.listed(resolver.common_project().value, "", true, deadline);
     if (!listed.unreachable.empty()) {
         log::warn("this lacks the VMs of " + listed.unreachable + ", which Google cannot reach");
     }
-
     return listed.hosts;
+}
+
+Error nothing_matches(const Resolver& resolver, const Words& words) {
+    const std::string unread = resolver.catalog().summary().value_or(Summary{}).unread;
+    if (words.empty() || !unread.empty()) {
+        return {first_set({unread, "there are no hosts"}), "See what 'ansible-inventory --list' says"};
+    }
+    return {"no host matches " + join(words, " or "),
+            first_set({resolver.suggestion(words.front()), "'iapssh ls' lists them all"}), Fault::vm_missing};
+}
+
+// The flags once for each project that they name.
+std::vector<openssh::LongOptions> flags_by_project(const openssh::LongOptions& flags) {
+    Words projects;
+    openssh::LongOptions others;
+    for (const auto& flag : flags) {
+        flag.name == "project" ? append_new(projects, split(flag.value.value_or(""), ',')) : others.push_back(flag);
+    }
+    if (projects.size() < 2) return {flags};
+    std::vector<openssh::LongOptions> each;
+    for (const auto& project : projects) each.emplace_back(others).push_back({"project", project});
+    return each;
 }
 
 }  // namespace
@@ -161,38 +241,35 @@ std::vector<Host> hosts_to_choose(Resolver& resolver, const openssh::LongOptions
 
 std::vector<Selected> select_hosts(Resolver& resolver, const openssh::LongOptions& flags, const Words& words,
                                    PlainWord meaning, Deadline& deadline) {
-    Words projects;
-    openssh::LongOptions others;
-    for (const auto& flag : flags) {
-        flag.name == "project" ? append_new(projects, split(flag.value.value_or(""), ',')) : others.push_back(flag);
-    }
-    if (projects.size() < 2) return Selection(resolver, flags, meaning, deadline).of(words);
-
+    const std::vector<Term> terms = parse_patterns(words);
+    const auto each = flags_by_project(flags);
+    std::vector<bool> matched(terms.size());
+    Words found;
     std::vector<Selected> all;
-    std::vector<Selected> missing;
-    std::optional<Error> nothing;
-    for (const auto& project : projects) {
-        openssh::LongOptions own = others;
-        own.push_back({"project", project});
-        try {
-            Resolver for_project = resolver.with_flags(own);
-            for (Selected& one : Selection(for_project, own, meaning, deadline).of(words)) {
-                if (one.target.direct && project != projects.front()) continue;
-                (one.failure && one.failure->fault() == Fault::vm_missing ? missing : all).push_back(std::move(one));
-            }
-        } catch (const Error& error) {
-            if (error.fault() != Fault::vm_missing) throw;
-            nothing = error;
+    for (const auto& own : each) {
+        Resolver for_project = resolver.with_flags(own);
+        Selection selection(for_project, terms, meaning, deadline);
+        for (std::size_t at = 0; at < terms.size(); ++at) matched[at] = matched[at] || selection.has_matched(at);
+        append(found, selection.found_words());
+        for (const auto& [key, one] : selection.chosen()) {
+            if (!one.target.direct || &own == &each.front()) all.push_back(one);
         }
     }
     // What one project lacks, another may have.
-    for (Selected& one : missing) {
-        const auto is_it = [&](const Selected& other) {
-            return other.word == one.word || Term{"", one.word}.takes(other.target.host);
-        };
-        if (one.word.empty() || std::none_of(all.begin(), all.end(), is_it)) all.push_back(std::move(one));
+    std::erase_if(all, [&](const Selected& one) { return is_missing(one) && has_word(found, one.word); });
+
+    // A word that was looked up in vain may be a group without hosts.
+    std::optional<Words> groups;
+    const auto is_group = [&](const Term& term) {
+        if (terms.size() == 1) return false;
+        if (!groups) groups = ansible::read_groups(resolver.catalog().inventory(), resolver.catalog().runner());
+        return std::any_of(groups->begin(), groups->end(), [&](const std::string& group) { return term.fits(group); });
+    };
+    std::erase_if(all, [&](const Selected& one) { return one.failure && !one.word.empty() && is_group({one.word}); });
+    for (std::size_t at = 0; at < terms.size(); ++at) {
+        if (!matched[at] && !is_group(terms[at])) throw nothing_matches(resolver, {terms[at].text});
     }
-    if (all.empty()) throw Error(*nothing);
+    if (all.empty()) throw nothing_matches(resolver, words);
     return all;
 }
 

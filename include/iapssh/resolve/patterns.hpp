@@ -10,34 +10,39 @@ bool matches(const Words& patterns, const std::string& word);
 // Compute Engine's are numbers of up to 20 digits.
 bool is_instance_id(std::string_view word);
 
-// What a person types to choose hosts: names, shell patterns, Ansible's groups, LABEL=VALUE and instance ids. As in
-// Ansible, "," and ":" join them, "&" narrows and "!" excludes.
-class Patterns {
-public:
-    struct Term {
-        std::string user;  // before an "@"
-        std::string text;
+// One part of what a person types to choose hosts: a name, a shell pattern, one of Ansible's groups, LABEL=VALUE or
+// an instance id. As in Ansible, "," and ":" join them, "&" narrows and "!" excludes.
+struct Term {
+    enum class Role { wanted, required, excluded };
 
-        // Whether it could be a host by itself.
-        [[nodiscard]] bool is_plain() const { return text != "all" && made_of(text, "._-:/"); }
-        [[nodiscard]] bool takes(const Host& host) const;
-    };
+    std::string text;
+    Role role = Role::wanted;
+    std::string user{};  // before an "@"
 
-    // None chooses all.
-    explicit Patterns(const Words& words);
-
-    [[nodiscard]] const std::vector<Term>& wanted() const { return wanted_; }
-    // Whether a host's labels and id have to be known.
-    [[nodiscard]] bool need_instances() const;
-    // Whether it passes those with "&" and "!".
-    [[nodiscard]] bool allow(const Host& host) const;
-    // Whether it does, and one of the others takes it.
-    [[nodiscard]] bool choose(const Host& host) const;
-
-private:
-    std::vector<Term> wanted_;
-    std::vector<Term> required_;
-    std::vector<Term> excluded_;
+    // Whether it could be a host by itself.
+    [[nodiscard]] bool is_plain() const { return text != "all" && made_of(text, "._-:/"); }
+    [[nodiscard]] bool fits(const std::string& name) const { return !name.empty() && matches({text}, name); }
 };
+
+// At least one is wanted: "all", if no other is. Throws on what is empty or not understood.
+std::vector<Term> parse_patterns(const Words& words);
+
+// Whether the word is more than one host's or group's name.
+bool is_pattern(const std::string& word);
+
+enum class Meaning {
+    all,
+    group,
+    host,
+    vm,     // a plain word that the inventory has neither as a group nor as a host
+    names,  // a shell pattern for hosts, groups and VMs
+    label,
+};
+
+// Throws where Ansible would take it for other hosts of this inventory.
+Meaning meaning_of(const Term& term, const std::vector<Host>& inventory);
+
+// As far as the host's name and groups tell.
+bool takes_by_name(const Term& term, Meaning meaning, const Host& host);
 
 }  // namespace iapssh::resolve

@@ -14,10 +14,11 @@ struct Selected {
 // What a word means that is neither a group nor a shell pattern.
 enum class PlainWord {
     one_host,  // as in a call: two VMs of that name are an error
-    any_host,  // every host of that name, and else the same
+    one_vm,    // the same, for work that is done to VMs: it must exist, and none may be both chosen and excluded
+    any_host,  // every host of that name, and else as in a call
 };
 
-// Sorted by name. `flags` are gcloud's. Throws if they choose nothing.
+// Sorted by name. `flags` are gcloud's. Throws if they choose nothing, or one of their terms matches nothing.
 std::vector<Selected> select_hosts(Resolver& resolver, const openssh::LongOptions& flags, const Words& words,
                                    PlainWord meaning, Deadline& deadline);
 

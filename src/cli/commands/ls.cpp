@@ -5,7 +5,6 @@
 #include "cli/terminal.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/cli/dispatch.hpp"
-#include "iapssh/resolve/patterns.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -72,25 +71,34 @@ boost::json::object json_of(const resolve::Target& target, const State& state) {
     return object;
 }
 
-int print_names(Context& context, const Arguments& arguments) {
-    const resolve::Patterns patterns(arguments.operands);
+// Completion scripts expand these, and an inventory can hold anything.
+int print_cached(Context& context, const Arguments& arguments) {
     Deadline deadline = context.deadline_for();
-    if (patterns.need_instances()) {
-        throw Error("--names and --groups ask Google nothing, so they know no labels", "Use --json", Fault::usage);
-    }
     Words names;
     std::set<std::string> groups;
     for (const auto& host : resolve::hosts_to_choose(context.resolver, context.flags, false, deadline)) {
-        if (!patterns.choose(host)) continue;
         const std::string vm = host.vm().name;
         if (arguments.has("names")) append(names, {host.name, vm == host.name ? "" : vm});
         if (arguments.has("groups")) groups.insert(host.groups.begin(), host.groups.end());
     }
     names.insert(names.end(), groups.begin(), groups.end());
-    // Completion scripts expand these, and an inventory can hold anything.
     std::erase_if(names, [](const std::string& name) { return !made_of(name, "._-:"); });
     for (const auto& name : names) print(name + "\n");
     return 0;
+}
+
+int print_names(Context& context, const Arguments& arguments) {
+    std::set<std::string> groups;
+    bool failed = false;
+    for (const auto& [target, failure, word] : context.select(arguments.operands, resolve::PlainWord::any_host)) {
+        failed = failed || failure;
+        if (failure) report(failure->about(target.host.name));
+        if (failure && !word.empty()) continue;
+        if (arguments.has("names")) print(printable(target.host.name) + "\n");
+        if (arguments.has("groups")) groups.insert(target.host.groups.begin(), target.host.groups.end());
+    }
+    for (const auto& group : groups) print(printable(group) + "\n");
+    return failed ? 1 : 0;
 }
 
 }  // namespace
@@ -100,7 +108,11 @@ int run_ls(const Arguments& arguments) {
     for (const char* other : {"json", "sources", "show-labels", "show-groups"}) {
         if (only_names && arguments.has(other)) refuse_idle_flag("ls with --names or --groups", other);
     }
+    if (arguments.has("cached") && (!only_names || !arguments.operands.empty())) {
+        throw Error("--cached goes with --names or --groups, and takes no pattern", "Leave it out", Fault::usage);
+    }
     Context context(arguments.flags);
+    if (arguments.has("cached")) return print_cached(context, arguments);
     if (only_names) return print_names(context, arguments);
     std::vector<resolve::Selected> hosts;
     try {

@@ -99,7 +99,7 @@ bool stdin_is_input() {
 int run_run(const Arguments& arguments) {
     const RunFlags flags = run_flags_of(arguments);
     Context context(arguments.flags);
-    const auto selected = context.select(arguments.operands, resolve::PlainWord::one_host);
+    const auto selected = context.select(arguments.operands, resolve::PlainWord::one_vm);
     for (const auto& one : selected) {
         if (one.failure && !one.word.empty()) throw Error(*one.failure);
     }

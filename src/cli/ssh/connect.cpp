@@ -1,6 +1,7 @@
 #include "cli/ssh/connect.hpp"
 
 #include "cli/names.hpp"
+#include "cli/ssh/choose.hpp"
 #include "cli/ssh/heartbeat.hpp"
 #include "cli/ssh/parse.hpp"
 #include "cli/subcommands.hpp"
@@ -39,7 +40,7 @@ std::optional<os::Command> command_without_host(const Call& call) {
     if (is_for_openssh(call)) return openssh::command_for(call);
     if (openssh::remotes_of(call).empty()) throw Error("no host is given", "See 'iapssh --help'", Fault::usage);
     if (needs_several_connections(call)) return session::through_own_ssh(call);
-    resolve::require_host(openssh::host_of(call));
+    if (!resolve::is_pattern(openssh::host_of(call))) resolve::require_host(openssh::host_of(call));
     return std::nullopt;
 }
 
@@ -82,7 +83,10 @@ os::Command command_for(Context& context, const Call& call, std::vector<os::Comm
     const ansible::Inventory& inventory = context.inventory;
     const bool by_hand = !inventory.run && !inventory.embedding;
     // A direct host keeps its ProxyCommand, whatever that says.
-    if (resolve::matches(context.settings.direct, openssh::host_of(call))) return openssh::command_for(call);
+    if (resolve::matches(context.settings.direct, openssh::host_of(call))) {
+        resolve::require_host(openssh::host_of(call));
+        return openssh::command_for(call);
+    }
 
     const bool has_templates = !call.templated.empty() || rendered_flags(call).size() < call.long_options.size() ||
                                contains(openssh::first_value(call, "proxycommand").value_or(""), "{{");
@@ -94,7 +98,9 @@ os::Command command_for(Context& context, const Call& call, std::vector<os::Comm
                                openssh::find_option(context.flags, "project") == nullptr);
     }
     Deadline deadline = context.deadline_for(call);
-    const resolve::Target target = context.resolver.resolve(call, deadline);
+    const bool may_choose = by_hand && !inventory.plugin_vars && call.tool == openssh::Tool::ssh;
+    const resolve::Target target =
+        may_choose ? resolve_or_choose(context, call, deadline) : context.resolver.resolve(call, deadline);
     if (target.direct) return openssh::command_for(call);
     session::ConnectOptions options = context.options_for(target);
     options.plan = plan;

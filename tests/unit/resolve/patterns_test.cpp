@@ -5,27 +5,72 @@
 namespace iapssh::resolve {
 namespace {
 
-std::string chosen_by(const Words& words) {
-    const Patterns patterns(words);
+std::string terms_in(const Words& words) {
+    Words shown;
+    for (const Term& term : parse_patterns(words)) {
+        const char* role = term.role == Term::Role::wanted ? "" : term.role == Term::Role::required ? "and " : "not ";
+        shown.push_back(role + term.text + (term.user.empty() ? "" : " as " + term.user));
+    }
+    return join(shown, "; ");
+}
+
+std::string names_taken_by(const std::string& text) {
+    const std::vector<Host> hosts = {{.name = "web-1", .groups = {"web", "blue"}},
+                                     {.name = "web-2", .groups = {"web"}},
+                                     {.name = "blue", .groups = {"ungrouped"}},
+                                     {.name = "db", .groups = {"db"}}};
+    const Meaning meaning = meaning_of({text}, hosts);
     Words names;
-    for (const Host& host : {Host{.name = "web-1", .groups = {"web", "blue"}}, Host{.name = "web-2", .groups = {"web"}},
-                             Host{.name = "fd00::1", .groups = {"ungrouped"}, .dialled = {"db", "ansible_host"}}}) {
-        if (patterns.choose(host)) names.push_back(host.name);
+    for (const Host& host : hosts) {
+        if (takes_by_name({text}, meaning, host)) names.push_back(host.name);
     }
     return join(names, " ");
 }
 
 TEST(Patterns, JoinNarrowAndExcludeAsAnsiblesDo) {
-    const std::vector<std::pair<Words, std::string>> cases = {{{}, "web-1 web-2 fd00::1"},
-                                                              {{"web:&blue"}, "web-1"},
-                                                              {{"!blue"}, "web-2 fd00::1"},
-                                                              {{"all", "!w*"}, "fd00::1"},
-                                                              {{"blue, db"}, "web-1 fd00::1"},
-                                                              {{"ada@fd00::1"}, "fd00::1"},
-                                                              {{"web-[[:digit:]]"}, "web-1 web-2"},
-                                                              {{"u*"}, ""},
-                                                              {{" , "}, ""}};
-    for (const auto& [words, hosts] : cases) EXPECT_EQ(chosen_by(words), hosts) << join(words, " ");
+    const std::vector<std::pair<Words, std::string>> cases = {
+        {{}, "all"},
+        {{"web:&blue"}, "web; and blue"},
+        {{"!blue"}, "all; not blue"},
+        {{"a b", "!w*"}, "a; b; not w*"},
+        {{"blue, db"}, "blue; db"},
+        {{"ada@fd00::1"}, "fd00::1 as ada"},
+        {{"all,!fd00::1"}, "all; not fd00::1"},
+        {{"a:ada@b"}, "a; b as ada"},
+        {{"web-[[:digit:]]:!web-1"}, "web-[[:digit:]]; not web-1"},
+        {{"role=web,!tier=canary"}, "role=web; not tier=canary"},
+        {{"all:!db-1.europe-west1-b.shop-prod"}, "all; not db-1.europe-west1-b.shop-prod"}};
+    for (const auto& [words, terms] : cases) EXPECT_EQ(terms_in(words), terms);
+}
+
+TEST(Patterns, RefuseWhatIsEmptyOrNotUnderstood) {
+    for (const char* word : {"", " , ", "all:!", "web:&", ":!db", "web,", "all:! db", "ada@", "all:!fd00::1"}) {
+        EXPECT_ERROR(parse_patterns({word}), "the empty part") << word;
+    }
+    const Dictionary cases = {{"all:!~db", "regular expression"},
+                              {"web-[^1]", "regular expression"},
+                              {"all:!db[0:1]", "subscripts"},
+                              {"a,b:!c", "joins in two ways"},
+                              {"all:!ada@db", "follows no user"},
+                              {"@retry", "follows no user"},
+                              {"role=web,tier=canary", "'role=web:&tier=canary' for both, or 'role=web:tier=canary'"}};
+    for (const auto& one : cases) EXPECT_ERROR(parse_patterns({one.first}), one.second);
+}
+
+TEST(Patterns, MeanWhatTheyDoToAnsibleOrAreRefused) {
+    const Dictionary taken = {{"web", "web-1 web-2"}, {"db", "db"},          {"web-[12]", "web-1 web-2"},
+                              {"b*", "web-1 blue"},   {"ungrouped", "blue"}, {"*", "web-1 web-2 blue db"}};
+    for (const auto& [text, names] : taken) EXPECT_EQ(names_taken_by(text), names) << text;
+    const Dictionary refused = {{"web[0]", "subscripts"}, {"w*[-1]", "subscripts"},    {"all[1-2]", "subscripts"},
+                                {"a*", "group 'all'"},    {"u*", "group 'ungrouped'"}, {"blue", "a host and a group"}};
+    for (const auto& one : refused) EXPECT_ERROR(names_taken_by(one.first), one.second);
+}
+
+TEST(Patterns, AreToldFromHosts) {
+    for (const char* word : {"role=web", "web-*", "a:b", "a,b", "web:&blue"}) EXPECT_TRUE(is_pattern(word)) << word;
+    for (const char* word : {"web-1", "fd00::1", "a;b=c", "-o=x", "db.europe-west1-b.example.com:shop-prod"}) {
+        EXPECT_FALSE(is_pattern(word)) << word;
+    }
 }
 
 }  // namespace
