@@ -39,7 +39,9 @@ def end_with_input() -> None:
 
 
 def main() -> None:
+    import gc
     import runpy
+    gc.set_threshold(20_000)  # its imports make many objects and little garbage: this saves a tenth of its start
     let_signals_pass_full_queues()
     del sys.argv[0]
     if any(word.startswith("--local-host-port=") for word in sys.argv):
