@@ -20,6 +20,7 @@ Words credentials_of(const openssh::Call& call) {
             parts.push_back(os::absolute_path(path, path.starts_with('~') ? "/" : os::current_folder()));
         }
     }
+    append(parts, openssh::all_values(call, "tag"));  // it can choose another key in ssh_config
     // A master forwards its own agent and display, and only if it was started to.
     for (const auto& [name, variable] : {std::pair{"forwardagent", "SSH_AUTH_SOCK"}, {"forwardx11", "DISPLAY"}}) {
         const std::string value = openssh::first_value(call, name).value_or("no");

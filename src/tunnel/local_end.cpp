@@ -135,7 +135,8 @@ void LocalEnd::deliver_rest() {
 
 Error turned_away() {
     return {"the VM closed the connection before sshd's greeting",
-            "Check that sshd is on that port, and raise its MaxStartups if many log in at once", Fault::turned_away};
+            "Check that sshd is on that port, and look in its log for MaxStartups or PerSourcePenalties",
+            Fault::turned_away};
 }
 
 }  // namespace iapssh::tunnel

@@ -78,7 +78,7 @@ def test_the_first_call_after_idle_minutes_sweeps_and_works(bed, web):
     bed.where("-p22", "-i", bed.key, "web-1")
     bed.run("iapssh", "close")
     bed.faults.hold_reads = True
-    killed = bed.start("iapssh", "-l", "bob", "web-1", "true")
+    killed = bed.start("iapssh", "--enrol=yes", "-l", "bob", "web-1", "true")
     wait_until(lambda: bed.counts["instances.get"] > 1)
     killed.kill()
     bed.faults.hold_reads = False

@@ -68,7 +68,8 @@ def test_a_typed_user_that_is_new_is_asked_about(bed, web, terminal):
     assert not bed.world.writes
     terminal.type("clear; iapssh bob@web-1 'echo is $USER'", "[y/N]")
     terminal.type("y", "is bob")
-    terminal.type("clear; echo | iapssh script@web-1 'echo is $USER'", "is script")
+    terminal.type("clear; echo | iapssh script@web-1 'echo is $USER'", "[y/N]")
+    terminal.type("y", "is script")
     terminal.type("clear; iapssh keys --remove bob", "Remove these keys? [y/N]")
     terminal.type("y", "Removed 1")
     assert bed.world.writes == {"projects.setCommonInstanceMetadata": 3}
