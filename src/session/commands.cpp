@@ -52,7 +52,8 @@ Options login_options(const Login& login, const Words& proxy) {
 Options Control::options() const {
     // With ControlPersist, ssh would hide the errors of the tunnel that it falls through to.
     return {keyword("ControlMaster", listens ? "yes" : "no"),
-            keyword("ControlPath", socket.empty() ? "none" : ssh_config_path(socket)), keyword("ControlPersist", "no")};
+            keyword("ControlPath", socket.empty() ? "none" : ssh_config_path(socket)),
+            keyword("ControlPersist", persist)};
 }
 
 os::Command master_command(const Call& call, const gce::Vm& vm, const Login& login, const Words& proxy,

@@ -6,6 +6,7 @@
 #include "iapssh/login/keys.hpp"
 #include "iapssh/os/processes.hpp"
 #include "iapssh/os/sockets.hpp"
+#include "iapssh/session/forwards.hpp"
 #include "iapssh/session/leases.hpp"
 
 namespace iapssh::session {
@@ -40,9 +41,7 @@ Router::Way Router::way_for(const Call& call, const gce::Vm& vm) const {
 }
 
 bool Router::shares(const Call& call) const {
-    // In a run a forward is to last between the calls, as it does on OpenSSH's own master.
-    return options_.reuse && !openssh::needs_own_connection(call) &&
-           (options_.run || openssh::forwards_of(call).empty());
+    return options_.reuse && can_share(call, options_.run.has_value());
 }
 
 std::optional<Login> Router::login_for(const Way& way, const gce::Vm& vm, Purpose purpose) {
@@ -76,7 +75,10 @@ void Router::open_ahead(const Call& given, const gce::Vm& vm) {
 
 Login Router::use_master(const Way& way, const gce::Vm& vm, int caller) {
     const bool calls = options_.plan == nullptr;
-    if (calls && options_.run) lease(way.socket, *options_.run, openssh::host_of(way.call));
+    if (calls && options_.run) {
+        claim_forwards(way.call, vm, way.socket, *options_.run, runner_, deadline_);
+        lease(way.socket, *options_.run, openssh::host_of(way.call));
+    }
     if (calls) note_caller(way.socket, caller);
     const auto master = way.socket.open_master();
     return master ? master->login : *login_for(way, vm, Purpose::share);
@@ -91,41 +93,63 @@ std::optional<Login> Router::try_master(const Way& way, const gce::Vm& vm, int c
     return std::nullopt;
 }
 
+Login Router::own_login(const Way& way, const gce::Vm& vm) {
+    // A call that shares is here because its master has just come as far as a prompt, with the Login on its record.
+    const auto tried = shares(way.call) ? way.socket.master() : std::nullopt;
+    return tried ? tried->login : *login_for(way, vm, Purpose::other_program);
+}
+
 os::Command Router::share(const Call& given, const gce::Vm& vm) {
     const Way way = way_for(given, vm);
     return command_for(way.call, vm, use_master(way, vm, os::own_id()), {way.socket.path()});
 }
 
+os::Command Router::control(const Way& way, const std::optional<NamedMaster>& named, const std::string& operation) {
+    // A script's -S must never end the connection that others share. Ansible's ControlPath stands for that one.
+    const bool is_named = named && (openssh::has_letter(way.call, "S") || os::socket_is_live(named->socket().path()));
+    const Socket& socket = is_named ? named->socket() : way.socket;
+    if (options_.plan == nullptr) {
+        if (!socket.answers()) throw Error("no connection is open", "");
+        if (operation == "forward") socket.note_forwards();
+        if (is_named && (operation == "exit" || operation == "stop")) named->unlink();
+    }
+    return control_command(socket.path(), operation, way.call.options);
+}
+
 os::Command Router::connect(const Call& given, const gce::Vm& vm) {
     const Way way = way_for(given, vm);
-    if (const auto operation = openssh::control_operation(way.call)) {
-        const bool acts = options_.plan == nullptr;
-        if (acts && !way.socket.answers()) throw Error("no connection is open", "");
-        if (acts && *operation == "forward") way.socket.note_forwards();
-        return control_command(way.socket.path(), *operation, way.call.options);
+    const auto named = NamedMaster::of(way.call, vm, options_.run.has_value());
+    if (const auto operation = openssh::control_operation(way.call)) return control(way, named, *operation);
+    if (const auto master = named && !named->is_to_start() ? named->socket().open_master() : std::nullopt) {
+        const std::string user = openssh::user_of(way.call);
+        const bool fits = (user.empty() || user == master->login.user) &&
+                          openssh::port_of(way.call).value_or(master->login.port) == master->login.port;
+        if (fits) return command_for(way.call, vm, shared_login_ = master->login, {named->socket().path()});
     }
-    if (const auto login = try_master(way, vm, os::own_id())) {
-        return command_for(way.call, vm, login, {way.socket.path()});
-    }
-    const auto login = login_for(way, vm, Purpose::own);
-    return command_for(way.call, vm, login, list_forwards(way.call, vm, login));
+    shared_login_ = try_master(way, vm, os::own_id());
+    if (shared_login_) return command_for(way.call, vm, shared_login_, {way.socket.path()});
+    const auto login = options_.reuse ? own_login(way, vm) : login_for(way, vm, Purpose::own);
+    return command_for(way.call, vm, login, list_own(way.call, vm, login, named));
 }
 
 Router::Prepared Router::prepare(const Call& given, const gce::Vm& vm, const os::Process& caller) {
     const Way way = way_for(given, vm);
     if (const auto login = try_master(way, vm, caller.id)) return {*login, {way.socket.path()}};
-    return {*login_for(way, vm, Purpose::other_program), {}};
+    return {own_login(way, vm), {}};
 }
 
-Control Router::list_forwards(const Call& call, const gce::Vm& vm, const std::optional<Login>& login) {
+Control Router::list_own(const Call& call, const gce::Vm& vm, const std::optional<Login>& login,
+                         const std::optional<NamedMaster>& named) {
     const Words forwards = openssh::forwards_of(call);
-    if (forwards.empty() || options_.plan != nullptr) return {};
-    const Socket socket = Socket::of_own();
+    const bool is_master = named && named->is_to_start();
+    if ((forwards.empty() && !is_master) || options_.plan != nullptr) return {};
+    if (is_master) named->link();
+    const Socket socket = is_master ? named->socket() : Socket::of_own();
     note_caller(socket, os::own_id());
     note_carrier(socket, os::own_id());
     socket.announce({openssh::host_of(call), vm, login.value_or(login::requested_login(backend_.config(), call)),
                      backend_.principal(), backend_.name(), deadline_.clock().unix_seconds(), forwards});
-    return {socket.path(), true};
+    return {socket.path(), true, is_master ? openssh::first_value(call, "controlpersist").value_or("no") : "no"};
 }
 
 }  // namespace iapssh::session

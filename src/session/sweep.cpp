@@ -24,8 +24,8 @@ void sweep_state() {
         if (!os::inspect_process(static_cast<int>(owner))) scratch.erase(name);
     }
     const std::initializer_list<std::pair<const char*, Seconds>> lifetimes = {
-        {"failures", interval}, {"routes", day},    {"certificates", day},
-        {"tokens", day},        {"keys", 30 * day}, {"logins", 30 * day}};
+        {"failures", interval}, {"routes", day},      {"certificates", day}, {"tokens", day},
+        {"keys", 30 * day},     {"logins", 30 * day}, {"ports", 30 * day}};
     for (const auto& [folder, lifetime] : lifetimes) {
         const os::Store store(folder);
         for (const auto& name : store.older_than(lifetime)) store.erase(name);

@@ -41,6 +41,14 @@ def test_failure_is_unreachable_with_its_own_message(bed, web, prepare, words):
     assert "Traceback" not in output and "NumPy" not in output and output.count("\\n") == 0
 
 
+@pytest.mark.only("gcloud")
+@pytest.mark.parametrize("options", [[], ["-N"], pytest.param(["-fN", "-L15432:db:5432"], marks=pytest.mark.slow)])
+def test_a_shell_or_a_tunnel_to_a_stopped_vm_says_so(bed, web, options):
+    web.status = "TERMINATED"
+    said = bed.run("iapssh", "--wait=0", *options, qualified(web), status=255).stderr
+    assert "is stopped (TERMINATED)" in said and "Traceback" not in said
+
+
 def test_host_key_checking_keeps_its_meaning(bed, web):
     assert "host key is not known" in refusal(bed, "-oStrictHostKeyChecking=yes", qualified(web), "true")
     bed.write(bed.known_hosts, f"compute.{web.id} {bed.emulator.guest(web).host_key}")

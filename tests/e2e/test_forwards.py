@@ -1,16 +1,19 @@
 """iapssh forward, and ssh's own forwards."""
+import contextlib
 import http.server
+import os
 import random
 import re
+import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cloud.bed import SOURCE, wait_until
+from cloud.bed import ACCOUNT, SOURCE, wait_until
 from cloud.guest import free_port
-from helpers import B, qualified, refusal
+from helpers import B, adhoc_argv, qualified, refusal
 
 
 def start_forward(bed, *ports):
@@ -27,7 +30,7 @@ def answer(port):
 @pytest.mark.both
 def test_forward_serves_many_clients(bed, web, tunnel):
     forward, [port] = start_forward(bed, "0:7")
-    count = 40 if tunnel == "native" else 4
+    count = 40 if tunnel == "native" else 10
     everyone = threading.Barrier(count)
 
     def client(seed):
@@ -41,10 +44,65 @@ def test_forward_serves_many_clients(bed, web, tunnel):
     with ThreadPoolExecutor(count) as pool:
         assert all(pool.map(client, range(count)))
     assert bed.counts["tunnels"] == count + 1  # the first was its test
+    assert len(bed.gcloud_starts()) == (tunnel == "gcloud")
     assert "cannot listen" in refusal(bed, "forward", "web-1", f"{port}:7")
     forward.terminate()
     wait_until(lambda: not bed.processes())
     assert not bed.connections()
+
+
+@pytest.mark.only("gcloud")
+def test_gclouds_forward_tells_of_a_refused_client_takes_up_a_new_token_and_outlives_gcloud(bed, web):
+    def is_served():
+        with contextlib.suppress(OSError):
+            return answer(port)
+
+    forward, [port] = start_forward(bed, "0:7")
+    web.refusals = [4033]
+    assert not is_served() and "may not tunnel to it (4033)" in forward.stderr.readline()
+    assert is_served() and len(bed.gcloud_starts()) == 1
+    bed.world.tokens.clear()
+    bed.write(bed.token_file, bed.world.issue_token(ACCOUNT))
+    wait_until(is_served)
+    web.status = "TERMINATED"
+    [gcloud] = [number for number, title in bed.processes().items() if "--local-host-port" in title]
+    os.kill(gcloud, signal.SIGKILL)
+    assert "is stopped" in bed.finish(forward, status=255).stderr
+
+
+@pytest.mark.both
+def test_a_script_starts_a_master_and_ends_it_by_its_path(bed, web):
+    local, echo = free_port(), bed.emulator.echo.sockets[0].getsockname()[1]
+    start = ["iapssh", "-M", "-S", "s", "-fNT", "-L", f"{local}:localhost:{echo}", "web-1"]
+    with open(bed.root / "said", "w") as said:
+        bed.run(*start, stdout=said, stderr=said)
+    assert answer(local) == b"SSH-2.0-x\r\n"
+    tunnels = bed.counts["tunnels"]
+    assert bed.where("-S", "s", "web-1") == web.place and bed.counts["tunnels"] == tunnels
+    assert "Master running" in bed.run("ssh", "-S", "s", "-O", "check", "vm").stderr
+    bed.run("iapssh", "--persist=10m", "-i", bed.key, "web-1", "true")
+    bed.run("iapssh", "-S", "s", "-O", "exit", "web-1")
+    wait_until(lambda: not any(row["forwards"] for row in bed.connections()))
+    with pytest.raises(ConnectionError):
+        answer(local)
+    assert "no connection is open" in refusal(bed, "-S", "s", "-O", "exit", "-i", bed.key, "web-1")
+    assert bed.connections() and not os.path.lexists(bed.work / "s")
+
+
+@pytest.mark.only("native")
+def test_a_runs_remote_forward_never_reaches_another_runs_target(bed, web):
+    port, sshd, echo = free_port(), bed.emulator.ssh_port(web), bed.emulator.echo.sockets[0].getsockname()[1]
+    ask = f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}; echo echoed >&3; head -n1 <&3'"
+
+    def run_to(target, command=ask):
+        return adhoc_argv("-a", command, f"--ssh-extra-args=-R {port}:127.0.0.1:{target}")
+
+    first = bed.start(*run_to(sshd, f"{ask}; touch first; until [ -e go ]; do sleep 0.1; done"))
+    wait_until((bed.vm_home(web) / "first").exists)
+    assert "another run" in bed.run(*run_to(echo), status=4).stdout
+    (bed.vm_home(web) / "go").touch()
+    assert "SSH-2.0" in bed.finish(first).stdout
+    assert "echoed" in bed.run(*run_to(echo)).stdout and bed.counts["tunnels"] == 1
 
 
 def test_forward_tests_the_way_first(bed, web):

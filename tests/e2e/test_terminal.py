@@ -61,6 +61,26 @@ def test_a_login_shell_says_where_it_is(bed, web, terminal):
     terminal.type("clear; iapssh web-1 'echo $((6 * 7))'; iapssh -q web-1", "42\n$")
 
 
+@pytest.mark.only("gcloud")
+def test_a_shell_uses_the_open_connection_and_outlives_its_reset(bed, web, terminal):
+    bed.start_agent()
+    terminal.type(f"export SSH_AUTH_SOCK={bed.env['SSH_AUTH_SOCK']}; iapssh -A web-1 true; echo ended $?", "ended 0")
+    starts = bed.gcloud_starts()
+    terminal.type("iapssh -A web-1; echo status $?.", "\n$")
+    terminal.type("ssh-add -l", "in-agent")
+    terminal.tmux("resize-window", "-x", "120", "-y", "90")
+    terminal.type("until stty size | grep 120; do sleep 0.1; done", "90 120")
+    terminal.type("echo sleep''ing; sleep 500", "sleeping")
+    terminal.tmux("send-keys", "C-c")
+    terminal.expect("^C")
+    assert (bed.gcloud_starts(), bed.counts["tunnels"]) == (starts, 1)
+    bed.playbook("[{hosts: all, gather_facts: false, tasks: [raw: 'true', meta: reset_connection]}]",
+                 "--ssh-common-args=-A")
+    assert (bed.connections(), bed.counts["tunnels"]) == ([], 1)
+    terminal.type("echo still on $VM", "still on shop-prod")
+    terminal.type("~.", "status 255.")
+
+
 @pytest.mark.both
 def test_a_typed_user_that_is_new_is_asked_about(bed, web, terminal):
     terminal.type("iapssh dpeloy@web-1 true; echo status $?.", "has no user dpeloy")

@@ -17,7 +17,8 @@ openssh::Options login_options(const login::Login& login, const Words& proxy);
 // What a call has to do with a socket. By default nothing: it has a tunnel of its own.
 struct Control {
     std::string socket{};
-    bool listens = false;  // it has that tunnel too, and the socket is there so that it can be listed and closed
+    bool listens = false;        // it has that tunnel too, and the socket is there so that it can be listed and closed
+    std::string persist = "no";  // the caller's ControlPersist, for a master that the caller has asked for
 
     [[nodiscard]] openssh::Options options() const;
 };

@@ -2,6 +2,7 @@
 
 #include "iapssh/session/commands.hpp"
 #include "iapssh/session/logins.hpp"
+#include "iapssh/session/sharing.hpp"
 
 namespace iapssh::session {
 
@@ -15,6 +16,8 @@ public:
     os::Command connect(const openssh::Call& given, const gce::Vm& vm);
     // The same over the shared connection, whatever the call and the settings would choose.
     os::Command share(const openssh::Call& given, const gce::Vm& vm);
+    // The Login of the last `connect`, if that gave the client of a master. Such a client runs no LocalCommand.
+    [[nodiscard]] const std::optional<login::Login>& shared_login() const { return shared_login_; }
     // Makes ready the connection for a call that the run has yet to make, if that takes no enrolment.
     void open_ahead(const openssh::Call& given, const gce::Vm& vm);
 
@@ -38,7 +41,11 @@ private:
     login::Login use_master(const Way& way, const gce::Vm& vm, int caller);
     // Nothing if the call is to have a connection of its own.
     std::optional<login::Login> try_master(const Way& way, const gce::Vm& vm, int caller);
-    Control list_forwards(const openssh::Call& call, const gce::Vm& vm, const std::optional<login::Login>& login);
+    login::Login own_login(const Way& way, const gce::Vm& vm);
+    os::Command control(const Way& way, const std::optional<NamedMaster>& named, const std::string& operation);
+    // Lets "status" and "close" see a connection of the call's own, if it forwards ports or is a master.
+    Control list_own(const openssh::Call& call, const gce::Vm& vm, const std::optional<login::Login>& login,
+                     const std::optional<NamedMaster>& named);
     // Through OpenSSH with a Login, and otherwise through gcloud.
     os::Command command_for(const openssh::Call& call, const gce::Vm& vm, const std::optional<login::Login>& login,
                             const Control& control);
@@ -47,6 +54,7 @@ private:
     os::Runner& runner_;
     ConnectOptions options_;
     Deadline& deadline_;
+    std::optional<login::Login> shared_login_;
 };
 
 }  // namespace iapssh::session

@@ -1,0 +1,101 @@
+#include "iapssh/session/forwards.hpp"
+
+#include "base/record.hpp"
+#include "iapssh/base/format.hpp"
+#include "iapssh/os/processes.hpp"
+#include "iapssh/os/sockets.hpp"
+#include "iapssh/session/commands.hpp"
+
+namespace iapssh::session {
+namespace {
+
+struct User {
+    int id = 0;
+    std::string started{};
+
+    bool operator==(const User&) const = default;
+};
+
+// What one port of one VM was last forwarded to.
+struct TakenPort {
+    std::string forward{};
+    Words sockets{};
+    std::vector<User> runs{};
+};
+
+// Colons in brackets part nothing.
+Words fields_of(const std::string& forward) {
+    Words fields{""};
+    bool in_brackets = false;
+    for (const char c : forward) {
+        if (c == '[' || c == ']') in_brackets = c == '[';
+        if (c == ':' && !in_brackets) {
+            fields.emplace_back();
+        } else {
+            fields.back() += c;
+        }
+    }
+    return fields;
+}
+
+// [ADDRESS:]LISTENER[:TARGET], where a target is HOST:PORT or a socket's path.
+std::string listener_of(const std::string& forward) {
+    const Words fields = fields_of(forward);
+    const std::size_t target = contains(fields.back(), "/") ? 1 : fields.size() > 2 ? 2 : 0;
+    return fields.size() > target ? fields[fields.size() - target - 1] : forward;
+}
+
+openssh::Option as_letter(const openssh::Option& option) {
+    if (option.letter != 'o') return option;
+    const openssh::Keyword keyword = openssh::parse_keyword(option.value.value_or(""));
+    const std::string letter =
+        value_of({{"dynamicforward", "D"}, {"localforward", "L"}, {"remoteforward", "R"}}, keyword.name);
+    if (letter.empty()) return option;
+    return {letter[0], join(split_list(replace_all(keyword.rest, "\"", ""), whitespace), ":")};
+}
+
+}  // namespace
+
+std::vector<PortForward> port_forwards_of(const openssh::Call& call) {
+    std::vector<PortForward> forwards;
+    if (call.tool != openssh::Tool::ssh) return forwards;
+    for (const auto& given : call.options) {
+        const openssh::Option option = as_letter(given);
+        if (option.letter != 'D' && option.letter != 'L' && option.letter != 'R') continue;
+        if (auto port = listener_of(option.value.value_or("")); port != "0") forwards.push_back({option, port});
+    }
+    return forwards;
+}
+
+void claim_forwards(const openssh::Call& call, const gce::Vm& vm, const Socket& socket, const os::Process& run,
+                    os::Runner& runner, Deadline& deadline) {
+    const User own{run.id, run.started};
+    for (const auto& [option, port] : port_forwards_of(call)) {
+        const os::Store store("ports");
+        const std::string name = digest({vm.path(), option.letter == 'R' ? "remote" : "local", port});
+        const std::string forward = std::string{'-', option.letter} + option.value.value_or("");
+        const os::Lock turn = os::lock("port-" + name, deadline);
+        TakenPort taken = record::decode<TakenPort>(store.get(name)).value_or(TakenPort{forward});
+        std::erase_if(taken.runs,
+                      [&](const User& user) { return user == own || !os::is_running(user.id, user.started); });
+        if (taken.forward != forward) {
+            if (!taken.runs.empty()) {
+                throw Error(sformat("another run (process {}) is using {}, so {} would reach its target",
+                                    taken.runs.front().id, taken.forward, forward),
+                            "Choose another port, or wait for that run");
+            }
+            const openssh::Option old{taken.forward.at(1), taken.forward.substr(2)};
+            for (const auto& holder : taken.sockets) {
+                const std::string path = Socket(holder).path();
+                if (!os::socket_is_live(path)) continue;
+                runner.run(control_command(path, "cancel", {old}), {.timeout = deadline.limit()});
+            }
+            taken = {forward};
+        }
+        append_new(taken.sockets, {socket.name()});
+        taken.runs.push_back(own);
+        store.put(name, record::encode(taken));
+    }
+}
+
+}  // namespace iapssh::session
