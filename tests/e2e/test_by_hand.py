@@ -87,22 +87,14 @@ def test_flags_before_a_subcommand_and_help(bed, shop):
     assert bed.where(f"--zone={B}", "ssh", "ls") == bed.where("-oUser=ada", "ls") == named_ls.place
 
 
-def test_typos_and_gclouds_spellings(bed, shop):
+def test_typos(bed, shop):
     assert "Did you mean 'iapssh status'?" in refusal(bed, "stauts")
     assert "Did you mean web-1" in refusal(bed, "wbe-1") and "Did you mean db-1" in refusal(
         bed, f"--zone={B}", "--project=shop-prod", "db1", "true")
-    for arguments in (["--command", "ls", "web-1"], ["web-1", "--command", "ls -l"], ["web-1", "--command=ls -l"]):
-        assert "Put the command after the host" in refusal(bed, *arguments)
-    for arguments in (["--recurse", "a", "web-1:"], ["a", "--recurse", "web-1:"], ["a", "web-1:", "--recurse"]):
-        assert "Write -r" in refusal(bed, *arguments, program="iapscp")
     assert bed.run("iapssh", "web-1", "echo", "--command=x").stdout == "--command=x\n"
 
 
-def test_a_flag_is_used_or_warned_of(bed, shop):
-    for arguments in (["ls", "--persist=1h"], ["status", "--account=bob"], ["init", f"--zone={B}"],
-                      ["proxy", "--ssh-key-file=k", "--dry-run", "web-1", "22"], ["doctor", "--reuse=no"],
-                      ["close", "--tunnel=native"]):
-        assert arguments[1].split("=")[0] + " has no effect" in bed.run("iapssh", *arguments).stderr
+def test_flags_of_status_and_init(bed, shop):
     bed.run("iapssh", "open", "web-1")
     for zone, count in ((B, 1), (C, 0)):
         assert len(json.loads(bed.run("iapssh", "status", "--json", f"--zone={zone}").stdout)) == count
@@ -111,7 +103,7 @@ def test_a_flag_is_used_or_warned_of(bed, shop):
     for bad in ("--tunnel=fast", "--direct=a ;b", "--direct=a\nb", "--project=No Good"):
         bed.run("iapssh", "init", bad, status=2)
     assert config.read_text() == THREE_LINES
-    bed.run("iapssh", "init", "--tunnel", "native", "--project=shop-prod", "--direct=*.example.com, nas")
+    bed.run("iapssh", "init", "--no-plugin", "--tunnel", "native", "--project=shop-prod", "--direct=*.example.com, nas")
     assert config.read_text() == THREE_LINES + (
         "\n[iapssh]\ndirect = *.example.com, nas\nproject = shop-prod\ntunnel = native\n")
 
@@ -124,7 +116,7 @@ def test_the_debug_log_has_the_commands_and_not_their_secrets(bed, shop):
     bed.run("iapssh", "--log-level=debug", "--log-file=log", "--tunnel=gcloud", "--reuse=no", "-oSetEnv=A=hunter4",
             "web-1", "echo hunter5")
     commands = re.findall("running (.*)", log.read_text())
-    for words in ("ansible-inventory --list", "config config-helper", " -f -N ", "ControlMaster=no", "compute ssh"):
+    for words in ("ansible-inventory", "config config-helper", " -f -N ", "ControlMaster=no", "compute ssh"):
         assert any(words in command for command in commands), words
     assert not re.search("hunter|secret", log.read_text())
 

@@ -107,14 +107,14 @@ def test_help_and_version(bed):
 
 @pytest.mark.only("gcloud")
 @pytest.mark.parametrize("arguments, words", [
-    (["-Z", "web-1"], "ssh has no option -Z"),
+    (["-j", "web-1"], "ssh has no option -j"),
     (["--frobnicate", "web-1"], "--frobnicate is not an option"),
     (["--internal-ip", "web-1"], "would bypass IAP"),
     (["--zone=a b", "web-1"], "is not a zone"),
-    (["--zone={{zone}}", "web-1"], "is not a zone"),
+    (["--zone={{zone}}", "web-1"], "has not rendered"),
     (["--project=$(touch x)", "web-1"], "is not a project id"),
     ([f"--zone={B}", f"--zone={C}", "web-1"], f"both {B} and {C}"),
-    (["--project=other", f"web-1.{B}.shop-prod"], "disagrees with"),
+    (["--project=other", f"web-1.{B}.shop-prod"], "its project is in doubt"),
     (["--tunnel=fast", "web-1"], "--tunnel cannot be 'fast'. Use gcloud or native"),
     (["--wait=soon", "web-1"], "--wait cannot be"),
     (["--log-level=loud", "web-1"], "log_level cannot be"),
@@ -166,7 +166,7 @@ def test_no_login(bed, web):
 
 
 def test_unknown_host_gets_the_nearest_names(bed, web):
-    assert "wbe-1: no VM in shop-prod has this name or address. Did you mean web-1?" in refusal(bed, "wbe-1", "true")
+    assert "wbe-1: nothing states its project. Did you mean web-1?" in refusal(bed, "wbe-1", "true")
 
 
 @pytest.mark.only("gcloud")
@@ -175,7 +175,7 @@ def test_settings_come_from_flag_then_environment_then_file(bed, web):
         plan = bed.run("iapssh", "--dry-run", *flags, qualified(web), "true", env=env).stdout
         return plan.split("ControlPersist=")[1].split()[0]
 
-    assert persist() == "60"
+    assert persist() == "600"
     assert persist("-o", "ControlPersist=5m") == "300"
     bed.ansible_cfg(iapssh="persist = 11")
     assert persist("-o", "ControlPersist=5m") == "11"
