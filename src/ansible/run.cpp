@@ -26,6 +26,11 @@ std::optional<os::Process> find_embedding_program(const openssh::Call& call) {
     return program.id != caller->id ? std::optional(program) : std::nullopt;
 }
 
+bool is_from_connection(const openssh::Call& call, const Run& run) {
+    const auto program = find_embedding_program(call);
+    return program && program->id == run.process.id;
+}
+
 std::optional<Run> find_calling_run() {
     for (auto process = os::inspect_process(os::parent_id()); process; process = os::inspect_process(process->parent)) {
         auto command_line = parse_command_line(process->argv);

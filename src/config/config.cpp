@@ -121,6 +121,12 @@ Config read_config(const LongOptions& flags, const openssh::Call& call) {
     }
     ansible::Inventory inventory = ansible::locate_inventory(config, run, settings.inventory);
     inventory.embedding = embedding;
+    if (run && !run->command_line.playbooks.empty()) {
+        const std::string plugin = ansible::find_plugin(config, "connection", ansible::plugin_file);
+        inventory.skips_plugin = !plugin.empty() &&
+                                 ansible::is_written_by_init(os::read_start(plugin, 64).value_or("")) &&
+                                 ansible::is_from_connection(call, *run);
+    }
     if (config.ignored.empty() || run) return {settings, inventory};
     log::warn("ignoring " + config.ignored + ": it or its folder is not yours alone; ANSIBLE_CONFIG can name it");
     // Its inventory is there all the same, and may put the hosts anywhere.

@@ -49,6 +49,10 @@ Stated explicit_project(const Request& request, const Host& host) {
         throw Error("the inventory of an Ansible that runs inside another program cannot be seen",
                     "Run 'iapssh init' for the plugin, or name the inventory in IAPSSH_INVENTORY");
     }
+    if (!named.is_there() && request.view == View::skipped) {
+        throw Error("the call has gone around this project's plugin, so the play's variables cannot be seen",
+                    "Rename any connection plugin that imports Ansible's ssh, so that it sorts after ssh.py");
+    }
     // It may be one of the hosts that are unknown, and those could be anywhere.
     if (!named.is_there() && !host.is_listed && !host.unread.empty()) {
         throw Error(host.unread, "Make 'ansible-inventory --list' show the host, or give --project=PROJECT");

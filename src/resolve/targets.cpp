@@ -12,6 +12,16 @@
 
 namespace iapssh::resolve {
 
+namespace {
+
+View view_of(const ansible::Inventory& inventory) {
+    if (inventory.skips_plugin) return View::skipped;
+    if (inventory.embedding && !inventory.chosen) return View::none;
+    return (inventory.run || inventory.embedding) && !inventory.plugin_vars ? View::inventory : View::whole;
+}
+
+}  // namespace
+
 Route Resolver::route_for(openssh::Call call) const {
     call.long_options = flags_;
     return route_of(call, os::environment());
@@ -20,10 +30,7 @@ Route Resolver::route_for(openssh::Call call) const {
 Request Resolver::request_for(const openssh::Call& call, const Host& host) const {
     const ansible::Inventory& inventory = catalog_.inventory();
 
-    Request request{.call = fill_in(route_for(call), host.arguments),
-                    .view = inventory.embedding && !inventory.chosen                           ? View::none
-                            : (inventory.run || inventory.embedding) && !inventory.plugin_vars ? View::inventory
-                                                                                               : View::whole};
+    Request request{.call = fill_in(route_for(call), host.arguments), .view = view_of(inventory)};
     // By hand a host goes where Ansible's call for it would.
     Words words = {openssh::host_of(call)};
     if (host.dialled.problem.empty() && !inventory.run) append_new(words, {host.word().value});

@@ -107,12 +107,24 @@ def test_the_connection_ssh_is_the_plugin(bed, stage, strategy, set_up, version)
           vars: {ansible_gcloud_project: shop-stage}
           tasks:
             - raw: echo at:$VM
+            - {raw: echo again:$VM, connection: ansible.builtin.ssh}
         - hosts: all
           gather_facts: false
           tasks:
             - {raw: echo at:$VM, when: ansible_connection == "ssh"}
         """, "-v", version=version)
     assert sorted(set(places(result))) == [f"shop-prod/{B}/web-1", stage.place]
+    assert "again:" + stage.place in result.stdout
+
+
+@pytest.mark.both
+def test_beside_a_plugin_that_imports_ssh(bed, stage, set_up, version):
+    other = bed.write("connection_plugins/via_ssh.py", "from ansible.plugins.connection.ssh import Connection\n")
+    play = PLAY % ("vars: {ansible_gcloud_project: shop-stage},", "")
+    assert set(places(bed.playbook(play, "-v", version=version))) == {stage.place}
+    other.rename(other.with_name("jail_ssh.py"))
+    result = bed.playbook(play, "-v", version=version, status=None)
+    assert set(places(result)) == {stage.place} or "gone around this project's plugin" in result.stdout
 
 
 def test_a_closed_vault_refuses_or_is_asked_about(bed, stage):

@@ -19,6 +19,7 @@ struct Inventory {
     // A program that runs Ansible in its own process. Unless the sources were chosen, they may not be its own.
     std::optional<os::Process> embedding{};
     bool chosen = false;
+    bool skips_plugin = false;  // the project counts on the plugin, and a playbook's call has gone around it
 };
 
 // `chosen` replaces the run's -i and Ansible's defaults.

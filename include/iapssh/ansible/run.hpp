@@ -19,6 +19,9 @@ std::optional<Run> find_calling_run();
 // Nothing shows which inventory it uses.
 std::optional<os::Process> find_embedding_program(const openssh::Call& call);
 
+// Whether the run's own connection has made the call, and not some command of a task.
+bool is_from_connection(const openssh::Call& call, const Run& run);
+
 // The run that the connection plugin names. It passes its folder and environment on, and no ancestor is looked at.
 Run named_run(int id);
 

@@ -23,6 +23,7 @@ enum class View {
     whole,      // by hand, or from the plugin
     inventory,  // a run without the plugin, whose plays may add hosts
     none,       // an Ansible inside another program, without the plugin
+    skipped,    // a playbook whose call has gone around the project's plugin
 };
 
 struct Request {

@@ -86,9 +86,9 @@ def __getattr__(name: str) -> Any:
 ssh = load_ansibles_own()
 # ansible-doc reads the literal above without running this file.
 globals().update(DOCUMENTATION=with_all_options(DOCUMENTATION))
-# A Mitogen strategy asks for its own connection in place of ssh, and that would tell iapssh nothing.
+# Mitogen asks for the first in place of ssh, and 2.14 finds its own file for the second. Neither tells iapssh anything.
 if NAME == "ssh":
-    connection_loader.aliases["mitogen_ssh"] = "ssh"
+    connection_loader.aliases.update({"mitogen_ssh": "ssh", "ansible.builtin.ssh": "ssh"})
 
 
 class Connection(ssh.Connection):  # type: ignore[misc, name-defined]
