@@ -111,8 +111,8 @@ int open_calls() {
         }
     }
     // What is left of a quota is for the forks.
-    open_in_parallel(jobs, [&](const Tally& now) { return now.failed == 0 && run_goes_on(); });
-    return 0;
+    const Tally tally = open_in_parallel(jobs, [&](const Tally& now) { return now.failed == 0 && run_goes_on(); });
+    return tally.ended - tally.failed == jobs.size() ? 0 : 1;
 }
 
 // The Context is asked here, since the job runs on another thread.
