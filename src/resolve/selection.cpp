@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <list>
 
-#include "iapssh/ansible/groups.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/openssh/intent.hpp"
@@ -24,7 +23,7 @@ public:
     Selection(Resolver& resolver, const std::vector<Term>& terms, PlainWord plain, Deadline& deadline)
         : resolver_(resolver), plain_(plain), deadline_(deadline) {
         read_hosts(terms);
-        for (const Term& term : terms) tests_.push_back({term, meaning_of(term, inventory_)});
+        for (const Term& term : terms) tests_.push_back({term, meaning_here(term)});
         for (Test& test : tests_) {
             if (test.term.role != Role::wanted) look_up_if_unknown(test);
         }
@@ -44,12 +43,14 @@ public:
     // The terms that have chosen a VM which is not known to be missing.
     [[nodiscard]] const Words& found_words() const { return found_words_; }
 
-    // Whether that term has matched any host, even one that the flags leave out.
+    // Whether that term has matched any group or host, even one that the flags leave out.
     bool has_matched(std::size_t index) {
         Test& test = tests_[index];
+        const auto fits = [&](const std::string& group) { return test.term.fits(group); };
         const auto is_named = [&](const Host& host) { return takes_by_name(test.term, test.meaning, host); };
         return test.has_matched || test.meaning == Meaning::all || test.term.text == "localhost" ||
-               std::any_of(inventory_.begin(), inventory_.end(), is_named) || !taken_by(test).empty();
+               std::any_of(inventory_.begin(), inventory_.end(), is_named) ||
+               std::any_of(groups_.begin(), groups_.end(), fits) || !taken_by(test).empty();
     }
 
 private:
@@ -60,6 +61,17 @@ private:
         bool has_matched = false;
     };
 
+    void read_inventory() {
+        inventory_ = resolver_.catalog().all_hosts(false);
+        groups_ = resolver_.catalog().summary().value_or(Summary{}).groups;
+    }
+
+    // No host tells of a group that is empty.
+    [[nodiscard]] Meaning meaning_here(const Term& term) const {
+        const Meaning meaning = meaning_of(term, inventory_);
+        return meaning == Meaning::vm && has_word(groups_, term.text) ? Meaning::group : meaning;
+    }
+
     // No candidates are needed where each term is to be looked up by itself.
     void read_hosts(const std::vector<Term>& terms) {
         const auto all = [&](const auto& holds) { return std::all_of(terms.begin(), terms.end(), holds); };
@@ -67,14 +79,14 @@ private:
         const bool are_words = all(is_word);
         if (are_words && plain_ != PlainWord::any_host) {
             if (all([](const Term& term) { return gce::parse_qualified(term.text).has_value(); })) return;
-            if_possible([&] { inventory_ = resolver_.catalog().all_hosts(false); });
-            if (all([&](const Term& term) { return meaning_of(term, inventory_) != Meaning::group; })) return;
+            if_possible([&] { read_inventory(); });
+            if (all([&](const Term& term) { return meaning_here(term) != Meaning::group; })) return;
         }
         const auto read = [&] {
             for (Host& host : hosts_to_choose(resolver_, resolver_.flags(), true, deadline_)) {
                 candidates_.emplace_back(std::move(host), resolver_, deadline_);
             }
-            inventory_ = resolver_.catalog().all_hosts(false);
+            read_inventory();
         };
         are_words&& plain_ == PlainWord::any_host ? if_possible(read) : read();
     }
@@ -180,6 +192,7 @@ private:
     PlainWord plain_;
     Deadline& deadline_;
     std::vector<Host> inventory_;
+    Words groups_;
     std::list<Candidate> candidates_;
     std::list<Candidate> looked_up_;
     std::vector<Test> tests_;
@@ -258,16 +271,8 @@ std::vector<Selected> select_hosts(Resolver& resolver, const openssh::LongOption
     // What one project lacks, another may have.
     std::erase_if(all, [&](const Selected& one) { return is_missing(one) && has_word(found, one.word); });
 
-    // A word that was looked up in vain may be a group without hosts.
-    std::optional<Words> groups;
-    const auto is_group = [&](const Term& term) {
-        if (terms.size() == 1) return false;
-        if (!groups) groups = ansible::read_groups(resolver.catalog().inventory(), resolver.catalog().runner());
-        return std::any_of(groups->begin(), groups->end(), [&](const std::string& group) { return term.fits(group); });
-    };
-    std::erase_if(all, [&](const Selected& one) { return one.failure && !one.word.empty() && is_group({one.word}); });
     for (std::size_t at = 0; at < terms.size(); ++at) {
-        if (!matched[at] && !is_group(terms[at])) throw nothing_matches(resolver, {terms[at].text});
+        if (!matched[at]) throw nothing_matches(resolver, {terms[at].text});
     }
     if (all.empty()) throw nothing_matches(resolver, words);
     return all;

@@ -54,7 +54,7 @@ def test_the_batch_opens_ahead_and_nothing_beyond_it(bed, four, tunnel, version)
         bed.run("iapssh", "close")
         bed.counts.clear()
     run, go_on = start_held_up(bed, stage[0], "--limit=!web-1", version=version,
-                               keywords="serial: 2, vars: {project: shop-stage},")
+                               keywords="serial: 2, vars: {ansible_gcloud_project: shop-stage},")
     assert open_to(bed) == ["shop-stage/web-0", "shop-stage/web-2"]
     go_on()
     assert bed.finish(run).stderr == "" and bed.counts["tunnel attempts"] == 3

@@ -120,18 +120,17 @@ def test_doctor_shows_the_serial_log_of_a_vm_whose_sshd_is_dead(bed, web):
     assert "serial log cannot be read" in report and "connect-to-serial-port" in report
 
 
-@pytest.mark.parametrize("name", ["run", "env", "keys", "version"])
-def test_a_vm_named_like_a_new_subcommand(bed, web, name):
-    assert "Usage: iapssh " + name in bed.run("iapssh", name, "--help").stdout
-    vm = bed.world.add_vm("shop-prod", B, name)
-    assert vm.place in bed.run("ansible", "localhost", "-m", "shell", "-a", f"iapssh {name} 'echo $VM'").stdout
+def test_a_subcommand_never_gives_way_to_a_host(bed, web):
+    vm = bed.world.add_vm("shop-prod", B, "version")
     bed.inventory([vm])
-    assert bed.where(name) == vm.place and landed(bed) == [vm.place]
-    assert "Usage: iapssh " + name in bed.run("iapssh", "+" + name, "--help").stdout
+    version = bed.run("iapssh", "--version").stdout
+    assert bed.run("iapssh", "version").stdout == version
+    assert version in bed.run("ansible", "localhost", "-m", "command", "-a", "iapssh version").stdout
+    assert bed.where("ssh", "version") == vm.place and landed(bed) == [vm.place]
 
 
 def test_rough_edges(bed, web):
-    assert bed.run("iapssh", "version").stdout == bed.run("iapssh", "--version").stdout
+    bed.ansible_cfg(iapssh="project = shop-prod")
     for tool in ("iapscp", "iapsftp"):
         page = bed.run(tool, "--help").stdout
         assert f"Usage: {tool} " in page and "doctor" not in page
@@ -142,16 +141,15 @@ def test_rough_edges(bed, web):
     assert "A newer iapssh may know it" in refusal(bed, "web-1", "true")
 
 
-def test_doctor_warns_of_a_delegated_synchronize_and_its_remedy_works(bed, web):
-    bed.run("iapssh", "init", "--plugin")
+def test_doctor_fails_for_a_delegated_synchronize_until_it_says_how_to_connect(bed, web):
+    bed.run("iapssh", "init")
     play = """
         - hosts: all
-          gather_facts: false
           tasks:
-            - ansible.posix.synchronize: {src: hosts, dest: copied, owner: false, group: false%s}
-              delegate_to: localhost
+            - ansible.posix.synchronize: {src: hosts, dest: copied%s}
+              delegate_to: builder
         """
     bed.write("play.yml", play % "")
-    assert "play.yml uses synchronize with delegate_to" in bed.run("iapssh", "doctor").stdout
-    bed.playbook(play % ", rsync_opts: [--rsh=iapssh]")
-    assert (bed.vm_home(web) / "copied").exists() and "synchronize" not in bed.run("iapssh", "doctor").stdout
+    assert "play.yml delegates synchronize to another host" in bed.run("iapssh", "doctor", status=1).stdout
+    bed.write("play.yml", play % ", rsync_opts: [--rsh=iapssh]")
+    assert "synchronize" not in bed.run("iapssh", "doctor").stdout

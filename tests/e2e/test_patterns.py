@@ -98,13 +98,15 @@ def test_a_call_by_group_or_label(bed, shop):
     assert bed.where("db") == named_db.place
 
 
-def test_a_terminal_is_asked_which(bed, shop, terminal):  # noqa: F811
+def test_a_terminal_is_asked_which(bed, web, terminal):  # noqa: F811
+    other = bed.world.add_vm("shop-prod", B, "web-2", labels={"role": "web"})
+    web.labels = other.labels
     bed.write("hosts", "[web]\nweb-1\nweb-2\n[all:vars]\nproject=shop-prod")
     terminal.type("iapssh web; echo status $?.", f"2  web-2  web-2  {B}  shop-prod\nWhich one? [1-2]")
     terminal.type("3", "status 255.")
-    terminal.type("clear; iapssh role=web", "Which one?")
+    terminal.type("iapssh role=web", "role=web\n   HOST")
     terminal.type("2", "\n$")
-    terminal.type("echo $VM", shop[2].place)
+    terminal.type("echo $VM", other.place)
 
 
 def generated_pattern(generator, names):

@@ -1,6 +1,7 @@
 """ls, status, close, ssh-config, init, help and completion."""
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -20,20 +21,22 @@ def test_help_has_an_example_and_bad_usage_is_2(bed, name):
 
 def test_ls(bed, web):
     db = bed.world.add_vm("shop-prod", US, "db-1")
-    bed.write("hosts", f"web-1 zone={B} project=shop-prod\ndatenbänk ansible_host={db.address}\nnas iapssh_direct=yes")
+    bed.write("hosts", f"web-1 zone={B} project=shop-prod\ndatenbänk ansible_host={db.address} project=shop-prod\n"
+                       "nas iapssh_direct=yes")
     assert bed.run("iapssh", "ls").stdout == (
-        f"HOST       VM     ZONE            PROJECT    {'FROM':60}STATUS   ADDRESS\n"
-        "datenbänk  db-1   us-central1-a   shop-prod  instance list, instance list, the inventory's only project  "
-        f"RUNNING  {db.address}\n"
-        f"nas        -      -               -          {'direct':60}-        -\n"
-        f"web-1      web-1  europe-west1-b  shop-prod  {'host name, zone, project':60}RUNNING  {web.address}\n")
+        f"HOST       VM     ZONE            PROJECT    {'FROM':39}STATUS   ADDRESS\n"
+        f"datenbänk  db-1   us-central1-a   shop-prod  instance list, instance list, project  RUNNING  {db.address}\n"
+        f"nas        -      -               -          {'direct':39}-        -\n"
+        f"web-1      web-1  europe-west1-b  shop-prod  {'host name, zone, project':39}RUNNING  {web.address}\n")
+    assert bed.run("iapssh", "ls", "--names", "datenbänk").stdout == "datenbänk\n"
+    bed.ansible_cfg(iapssh="project = shop-prod")
     assert json.loads(bed.run("iapssh", "ls", "--json", "web-*").stdout) == [
         {"host": "web-1", "direct": False, "vm": "web-1", "zone": B, "project": "shop-prod",
          "from": {"vm": "host name", "zone": "zone", "project": "project"},
          "groups": ["ungrouped"], "status": "RUNNING", "address": web.address, "id": str(web.id), "labels": {}}]
     assert "Did you mean web-1?" in bed.run("iapssh", "ls", "web1", status=1).stderr
     bed.write("other", "web-1 zone=dmz project=shop-prod")
-    assert "zone is 'dmz', which is not a zone" in bed.run("iapssh", "ls", "-i", "other", status=1).stdout
+    assert "zone in the inventory is not a zone" in bed.run("iapssh", "ls", "-i", "other", status=1).stdout
     bed.ansible_cfg(defaults="")
     assert [row["vm"] for row in json.loads(bed.run("iapssh", "ls", "--json", "--project=shop-prod").stdout)] == [
         "db-1", "web-1"]
@@ -103,7 +106,7 @@ def test_init_from_nothing_to_a_run(bed, web):
     assert "+ ssh_executable = iapssh" in bed.run("iapssh", "init", "--dry-run").stdout
     assert not (bed.work / "ansible.cfg").exists()
     bed.run("iapssh", "init")
-    assert (bed.work / "ansible.cfg").read_text() == THREE_LINES
+    assert (bed.work / "ansible.cfg").read_text().startswith(THREE_LINES + "pipelining = True\n")
     assert landed(bed, "-i", "hosts") == [web.place]
 
 
@@ -115,12 +118,12 @@ def test_init_keeps_everything_else(bed):
     real.chmod(0o640)
     (bed.work / "ansible.cfg").unlink()
     (bed.work / "ansible.cfg").symlink_to(real)
-    assert "- ssh_executable = misc/gcp-ssh-wrapper.sh ; old\n" in bed.run("iapssh", "init").stdout
+    assert "- ssh_executable = misc/gcp-ssh-wrapper.sh ; old\n" in bed.run("iapssh", "init", "--no-plugin").stdout
     assert real.read_bytes() == (
         b"# caf\xe9\r\n[ssh_connection]\r\nssh_executable = iapssh ; old\r\n# keep\r\npipelining = True\r\n"
         b"scp_executable = iapscp\r\nsftp_executable = iapsftp\r\n\r\n[defaults]\r\nforks=9")
     before = real.stat()
-    assert "already set up" in bed.run("iapssh", "init").stdout
+    assert "already set up" in bed.run("iapssh", "init", "--no-plugin").stdout
     assert real.stat().st_mtime_ns == before.st_mtime_ns and before.st_mode & 0o777 == 0o640
     assert (bed.work / "ansible.cfg").is_symlink()
 
@@ -130,7 +133,7 @@ def test_init_keeps_the_old_file_if_the_disk_does_not_take_the_new(bed):
     config = bed.write("ansible.cfg", "[defaults]\nforks = 9\n")
     result = bed.run("strace", "-o/dev/null", "-einject=fsync:error=EIO", "iapssh", "init", status=1)
     assert "Input/output error" in result.stderr
-    assert config.read_text() == "[defaults]\nforks = 9\n" and list(bed.work.iterdir()) == [config]
+    assert config.read_text() == "[defaults]\nforks = 9\n" and [*filter(Path.is_file, bed.work.rglob("*"))] == [config]
 
 
 @once

@@ -26,9 +26,9 @@ def test_heavy_libraries_and_linux_stay_in_their_places():
     assert users(r"__APPLE__|libproc|sysctl|kqueue") == {"src/os/macos.cpp"}
 
 
-def test_only_the_backend_looks_at_the_tunnel_setting():
+def test_only_the_backend_and_doctor_look_at_the_tunnel_setting():
     readers = [path.name for path in SOURCE.glob("src/**/*.cpp") if re.search(r"\bTunnel::\w", path.read_text())]
-    assert sorted(readers) == ["backend.cpp", "settings.cpp"]
+    assert sorted(readers) == ["backend.cpp", "doctor.cpp", "settings.cpp"]
 
 
 def test_links_in_the_docs_lead_somewhere():
