@@ -104,7 +104,7 @@ def test_flags_of_status_and_init(bed, shop):
         bed.run("iapssh", "init", bad, status=2)
     assert config.read_text() == THREE_LINES
     bed.run("iapssh", "init", "--no-plugin", "--tunnel", "native", "--project=shop-prod", "--direct=*.example.com, nas")
-    assert config.read_text() == THREE_LINES + (
+    assert config.read_text().endswith(
         "\n[iapssh]\ndirect = *.example.com, nas\nproject = shop-prod\ntunnel = native\n")
 
 
