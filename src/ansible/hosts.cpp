@@ -27,8 +27,9 @@ struct Layer {
     std::string file{};
 
     void take(std::string_view name, std::string_view prefix, const json::Value& value) {
-        const auto number = name.starts_with(prefix) ? parse_count(name.substr(prefix.size())) : std::nullopt;
-        if (number.value_or(-1) > depth) *this = {*number, plain(value)};
+        if (!name.starts_with(prefix)) return;
+        const std::int64_t number = parse_count(name.substr(prefix.size())).value_or(-1);
+        if (number > depth) *this = {number, plain(value)};
     }
 };
 

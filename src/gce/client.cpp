@@ -33,13 +33,16 @@ std::string Client::call(const ApiCall& call, Deadline& deadline) const {
                     "Use 'iapssh HOST', which leaves it to gcloud", Fault::unsupported);
     }
     log::debug("asking " + call.api + " for " + call.path);
-    const auto send = [&](const std::string& token) {
-        return http_.send(request(endpoints_.base_of(call.api), call, token), deadline);
+    const std::string base = endpoints_.base_of(call.api);
+    std::string token;
+    const auto with_token = [&] {
+        token = credentials_.token("", deadline);
+        return request(base, call, token);
     };
-    const std::string token = credentials_.token("", deadline);
-    net::Reply reply = send(token);
+    net::Reply reply = http_.send_when_made(request(base, call, "").to, with_token, deadline);
     if (reply.status == 401) {
-        if (const auto fresh = credentials_.token(token, deadline); fresh != token) reply = send(fresh);
+        const auto fresh = credentials_.token(token, deadline);
+        if (fresh != token) reply = http_.send(request(base, call, fresh), deadline);
     }
     if (reply.status == 404 && call.may_be_absent) return "null";
     if (reply.status == 200) {

@@ -154,12 +154,6 @@ Words forwards_of(const Call& call) {
     return forwards;
 }
 
-bool needs_own_connection(const Call& call) {
-    if (call.tool != Tool::ssh) return false;
-    const bool has_command = call.operands.size() > 1 || first_value(call, "remotecommand");
-    return !has_command || has_letter(call, "fNWw") || first_value(call, "tunnel");
-}
-
 Options session_options(const Call& call) {
     Options options = call.options;
     std::erase_if(options, [&](const Option& option) {

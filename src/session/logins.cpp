@@ -2,6 +2,7 @@
 
 #include "iapssh/login/keys.hpp"
 #include "iapssh/session/new_users.hpp"
+#include "iapssh/session/sharing.hpp"
 #include "session/attempt.hpp"
 
 namespace iapssh::session {
@@ -111,7 +112,7 @@ std::optional<login::Access> get_login(Backend& backend, os::Runner& runner, con
     if (purpose == Purpose::ahead) {
         if (!wait_for_key(with(Keys::enrolled))) return std::nullopt;
     } else if (options.plan == nullptr) {
-        make_key(with(Keys::enrolled), options.can_prompt && !shares);
+        make_key(with(Keys::enrolled), options.can_prompt && (!shares || is_shell(call)));
     }
     return as_access(log_in(with(Keys::enrolled), purpose));
 }

@@ -1,6 +1,8 @@
 """Connections that open ahead of their calls, and last as long as their run."""
+import contextlib
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -19,12 +21,23 @@ def four(bed):
     return vms
 
 
+def is_opening_ahead(bed, run):
+    """That is done by a copy of a worker, which has left the run."""
+    processes = bed.processes()
+    for process, title in processes.items():
+        with contextlib.suppress(OSError):
+            parent = int(Path(f"/proc/{process}/stat").read_text().rsplit(")", 1)[1].split()[1])
+            if "ansible-playbook" in title and process != run.pid and parent not in processes:
+                return True
+    return False
+
+
 def start_held_up(bed, first, *arguments, keywords="", version="2.14", **options):
     go = bed.root / "vms/go"
     run = bed.start(ANSIBLE[version] / "ansible-playbook", "-f1", bed.write("play.yml", HELD_UP % (keywords, go)),
                     *arguments, **options)
     wait_until(lambda: (bed.vm_home(first) / "here").exists() or run.poll() is not None)
-    wait_until(lambda: not any("open --calls" in title for title in bed.processes().values()))
+    wait_until(lambda: not is_opening_ahead(bed, run))
     return run, go.touch
 
 

@@ -31,7 +31,7 @@ def test_proxy_retries_without_losing_input(bed, web):
 
 
 @native
-@pytest.mark.parametrize("arguments", [["proxy", "web-1", "7"]])
+@pytest.mark.parametrize("arguments", [["proxy", "web-1", "7"], ["web-1", "true"]], ids=["relay", "api"])
 def test_google_is_dialled_while_the_token_is_fetched(bed, web, arguments):
     bed.log_in()
     bed.script(bed.bin / "gcloud", f'until [ -e {bed.work}/go ]; do sleep 0.05; done; exec {bed.gcloud} "$@"')

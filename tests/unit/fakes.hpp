@@ -66,6 +66,10 @@ public:
         }
         return {404, "{}"};
     }
+    net::Reply send_when_made(const net::Endpoint& /*to*/, const net::MakeRequest& make,
+                              const Deadline& deadline) override {
+        return send(make(), deadline);
+    }
 
     std::map<std::string, net::Reply> replies;           // by the end of the path
     std::function<void(const net::Request&)> meanwhile;  // sees each request first, and may change the replies

@@ -35,8 +35,6 @@ std::optional<Seconds> time_value(const Call& call, const std::string& name);
 
 // Its port forwards, as they were written.
 Words forwards_of(const Call& call);
-// A login, a device's tunnel or a background ssh: what would outlive its client, or could not prompt, on a master.
-bool needs_own_connection(const Call& call);
 
 // The call's options without those that choose the route, the user, the port or the host key, which iapssh sets.
 Options session_options(const Call& call);

@@ -69,7 +69,7 @@ Call with_environment(Call call) {
     return call;
 }
 
-// Under OS Login only ssh knows the user, and so it prints the line, once it has logged in.
+// On a connection of its own ssh prints the line, once it has logged in: under an exec'd gcloud only it knows the user.
 openssh::Options greeting(const Call& call, const gce::Vm& vm) {
     const bool is_a_login = call.tool == openssh::Tool::ssh && call.operands.size() == 1 &&
                             !openssh::has_letter(call, "fNOqTW") && !openssh::first_value(call, "remotecommand") &&
@@ -112,6 +112,9 @@ os::Command command_for(Context& context, const Call& call, std::vector<os::Comm
         complete.options = complete.options + greeting(call, at.vm);
         if (needs_clean_stderr(call)) complete.options.push_back(openssh::keyword("LogLevel", "ERROR"));
         command = router.connect(complete, at.vm);
+        if (const auto& login = router.shared_login(); login && plan == nullptr && !greeting(call, at.vm).empty()) {
+            print("iapssh: " + at.vm.label() + " as " + login->user + "\n");
+        }
     });
     return command;
 }

@@ -47,13 +47,9 @@ TEST(Operand, OnlyAHostLosesItsBrackets) {
     for (const char* local : {"/a:b", "./[h]:x", ":a", "[a]", "plain"}) EXPECT_FALSE(parse_operand(Tool::scp, local));
 }
 
-TEST(Intent, LoginsGetTheirOwnConnectionAndForwardsAreSeen) {
-    for (const Words& words : {Words{"h"}, {"-w1", "h", "x"}, {"-Wa:1", "h"}}) {
-        EXPECT_TRUE(needs_own_connection(parsed(Tool::ssh, words)));
-    }
+TEST(Intent, ForwardsAreSeen) {
     EXPECT_EQ(forwards_of(parsed(Tool::ssh, {"-L1:a:2", "-oRemoteForward 1 a:2", "h", "x"})),
               (Words{"-L 1:a:2", "RemoteForward 1 a:2"}));
-    EXPECT_FALSE(needs_own_connection(parsed(Tool::ssh, {"-s", "h", "sftp"})));
 }
 
 TEST(Intent, NoSpellingOfARouteSurvives) {

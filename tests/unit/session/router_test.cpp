@@ -212,6 +212,14 @@ TEST_F(RouterTest, APromptNeedsATerminal) {
     EXPECT_PRED2(contains, route("vm true"), "ControlPath=none");
 }
 
+TEST_F(RouterTest, AShellSharesAndAForwardByHandLogsInAlike) {
+    const std::string shell = route("vm");
+    EXPECT_PRED2(contains, shell, "ControlMaster=no -o ControlPath=" + open_sockets().at(0).path());
+    const std::string forward = route("-N -L1:a:2 vm");
+    EXPECT_PRED2(contains, forward, "ControlMaster=yes");
+    EXPECT_PRED2(contains, forward, "User=pat");
+}
+
 TEST_F(RouterTest, WithoutReuseEachCallExecsGcloud) {
     options.reuse = false;
     EXPECT_PRED2(contains, route("vm"), "/gcloud compute ssh web-1");
