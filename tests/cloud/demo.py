@@ -26,7 +26,7 @@ def main():
         if tunnel == "native":
             bed.become_a_job()
             bed.env["GOOGLE_APPLICATION_CREDENTIALS"] = bed.service_account_file("ci@shop-prod.iam.gserviceaccount.com")
-        for command in (["iapssh", "init"], ["iapssh", "ls"], ["ansible-playbook", "../site.yml"], ["iapssh", "status"]):
+        for command in map(str.split, ("iapssh init", "iapssh ls", "ansible-playbook ../site.yml", "iapssh status")):
             print("\n$", *command, flush=True)
             if bed.run(*command, cwd=folder, status=None, stdout=None, stderr=sys.stdout).returncode != 0:
                 return 1
