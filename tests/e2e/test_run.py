@@ -192,3 +192,12 @@ def test_at_a_terminal(bed, web, terminal):  # noqa: F811
     terminal.type("clear; iapssh run --yes all -- 'echo $VM'", stage.place)
     fleet(bed, 11)
     terminal.type("iapssh run all -- true", "Run on 11 hosts in shop-prod? [y/N]")
+
+
+@pytest.mark.only("gcloud", "native")
+def test_a_first_run_makes_and_enrols_one_key(bed):
+    vms = fleet(bed, 4)
+    lines = bed.run("iapssh", "run", "all", "--", "echo $VM").stdout.splitlines()
+    assert sorted(lines) == [f"{vm.name}: {vm.place}" for vm in vms]
+    assert len(bed.world.projects["shop-prod"]["ssh-keys"].splitlines()) == 1
+    assert not any(vm.metadata for vm in vms)
