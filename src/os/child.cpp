@@ -32,7 +32,7 @@ std::string read_waiting(Descriptor& pipe) {
 
 }  // namespace
 
-Child::Child(const Command& command) : input_(make_pipe()) {
+Child::Child(const Command& command, Orphan orphan) : input_(make_pipe()) {
     log_command(command);
     Environment variables = command.variables;
     variables.merge(environment());
@@ -51,7 +51,7 @@ Child::Child(const Command& command) : input_(make_pipe()) {
     if (id_ == 0) {
         // Other threads may have held locks, so there is nothing but system calls up to the exec.
         ::setsid();
-        end_with_parent(true);
+        if (orphan == Orphan::signalled) end_with_parent(true);
         std::signal(SIGPIPE, SIG_DFL);
         if (::dup2(input_.read.get(), 0) >= 0 && ::dup2(out.write.get(), 1) >= 0 && ::dup2(err.write.get(), 2) >= 0) {
             close_others_on_exec();
@@ -67,13 +67,19 @@ Child::~Child() {
     if (ended_) return;
     // It gets a moment to take leave of the other side, through helpers that must live that long.
     ::kill(id_, SIGTERM);
-    outputs_ = {};
-    for (int waits = 0; waits < 200; ++waits) {
-        if (::waitpid(id_, nullptr, WNOHANG) != 0) return;
-        Clock().sleep(Milliseconds(5));
-    }
+    hang_up(Seconds(1));
+    if (ended_) return;
     ::kill(-id_, SIGKILL);
     ::waitpid(id_, nullptr, 0);
+}
+
+void Child::hang_up(Milliseconds patience) {
+    input_ = {};
+    outputs_ = {};
+    for (const auto limit = Steady::now() + patience; !ended_ && Steady::now() < limit;) {
+        ended_ = ::waitpid(id_, nullptr, WNOHANG) != 0;
+        if (!ended_) Clock().sleep(Milliseconds(5));
+    }
 }
 
 void Child::feed() {

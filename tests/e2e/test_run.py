@@ -75,6 +75,7 @@ def test_it_streams_and_ctrl_c_ends_the_commands(bed, reuse, unread):
     os.killpg(run.pid, signal.SIGINT)
     bed.finish(run, status=-signal.SIGINT)
     wait_until(lambda: "sleep 987" not in on_vms(bed), 20)
+    wait_until(lambda: reuse == "yes" or not bed.processes(), 20)
 
 
 @pytest.mark.only("gcloud", "native")
@@ -113,6 +114,13 @@ def test_a_timeout_ends_the_command_and_covers_connecting(bed):
     vms[1].ports = {}
     assert outcomes(bed, "--timeout=2", "--wait=1h", "all", "--", "sleep 987", timeout=30) == [
         ("timed-out", 255), ("unreached", 255)]
+    wait_until(lambda: "sleep 987" not in on_vms(bed), 20)
+
+
+@pytest.mark.slow
+@pytest.mark.only("gcloud", "native")
+def test_a_timeout_ends_the_command_without_a_shared_connection(bed, web):
+    assert outcomes(bed, "--reuse=no", "--timeout=20", "web-1", "--", "sleep 987", input="x") == [("timed-out", 255)]
     wait_until(lambda: "sleep 987" not in on_vms(bed), 20)
 
 

@@ -11,7 +11,10 @@ namespace iapssh::os {
 // A program that is written to and read from while it runs. It has a session of its own, and so no terminal.
 class Child {
 public:
-    explicit Child(const Command& command);
+    // What it gets when this process ends, besides the end of its pipes.
+    enum class Orphan { signalled, left_alone };
+
+    explicit Child(const Command& command, Orphan orphan = Orphan::signalled);
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     // Ends it if it still runs.
@@ -31,6 +34,9 @@ public:
     };
     // Returns as soon as there is any, input has been taken or `other` can be read, and at the latest after 100 ms.
     News wait(int other = -1);
+
+    // Closes its pipes, and gives it that long to end by itself.
+    void hang_up(Milliseconds patience);
 
 private:
     void feed();

@@ -60,7 +60,8 @@ std::optional<os::Command> Fleet::connect(std::size_t host, Limit limit) {
 Ending Fleet::attend(std::size_t host, const os::Command& ssh, Limit limit) {
     const resolve::Target& target = runs_[host].selected.target;
     const bool is_shared = ways_[host].options.reuse;
-    os::Child child(ssh);
+    // On a signal, gcloud kills its ssh and tunnel at once, and the VM is never told. Closed pipes do get through.
+    os::Child child(ssh, is_shared ? os::Child::Orphan::signalled : os::Child::Orphan::left_alone);
     // So that the tunnel can say why it was lost.
     if (is_shared) session::note_caller({ways_[host].backend->config(), target.call, target.vm}, child.id());
 
@@ -87,6 +88,7 @@ Ending Fleet::attend(std::size_t host, const os::Command& ssh, Limit limit) {
         if (!status && !is_late) continue;
 
         if (!released) return Ending::unreached;
+        if (!status && !is_shared) child.hang_up(Seconds(5));
         if (!status) return Ending::timed_out;
         if (*status == 255 && !wrapper.saw_exit_255()) return Ending::lost;
         if (!wrapper.is_ready()) {
