@@ -49,8 +49,9 @@ public:
 private:
     void show_section(const std::string& section) {
         const auto last = std::find_if(changes_.rbegin(), changes_.rend(), [](auto& line) { return line[2] == '['; });
-        if (last == changes_.rend() || last->substr(2) != "[" + section + "]")
+        if (last == changes_.rend() || last->substr(2) != "[" + section + "]") {
             changes_.push_back("  [" + section + "]");
+        }
     }
 
     void insert(std::size_t at, const std::string& line) {

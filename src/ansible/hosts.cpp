@@ -14,8 +14,9 @@ bool may_name_a_project(std::string_view name) {
     for (const std::string_view ending : {"project", "project_id", "projectid", "project_name"}) {
         if (!name.ends_with(ending) || name == "ansible_gcloud_project") continue;
         if (name == ending) return ending.ends_with("id");
-        if (contains(name, "gcp") || contains(name, "gce") || contains(name, "gcloud") || contains(name, "google"))
+        if (contains(name, "gcp") || contains(name, "gce") || contains(name, "gcloud") || contains(name, "google")) {
             return true;
+        }
     }
     return false;
 }
@@ -104,8 +105,9 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
     host.project.file = first_set({project.file, "the inventory"});
     host.zone.file = "the inventory";
     host.project_is_everyones = project.depth <= 0;
-    if (vault.depth > (host.project.name.empty() ? -1 : std::max<std::int64_t>(project.depth, 0)))
+    if (vault.depth > (host.project.name.empty() ? -1 : std::max<std::int64_t>(project.depth, 0))) {
         host.vault = vault.file;
+    }
     return host;
 }
 
@@ -181,8 +183,9 @@ std::vector<HostVars> parse_hosts(const std::string& listing, const SshArgs& def
     for (const auto& group : document->get_object()) {
         std::set<std::string> seen;
         add_members(*document, group.key(), group.key(), seen, names);
-        if (all_groups != nullptr && group.key() == "all")
+        if (all_groups != nullptr && group.key() == "all") {
             all_groups->insert(all_groups->end(), seen.begin(), seen.end());
+        }
     }
     if (names.size() > max_hosts) {
         throw Error(sformat("the inventory has {} hosts, beyond the limit of {}", names.size(), max_hosts),

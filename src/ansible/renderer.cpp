@@ -63,8 +63,9 @@ Variable Renderer::first_of(std::initializer_list<std::string_view> names, const
 Variable Renderer::first_seen(std::initializer_list<std::string_view> names, const std::string& title) {
     Variable variable = first_of(names, title);
     for (const auto name : names) {
-        if (variable.name.empty() && json::members(variables_).contains(name))
+        if (variable.name.empty() && json::members(variables_).contains(name)) {
             variable.name = first_set({title, std::string(name)});
+        }
     }
     return variable;
 }

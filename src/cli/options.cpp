@@ -221,8 +221,9 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words) 
             if (!option.value.empty()) arguments.values[option.string_key] = option.value.back();
         } else if (option.string_key == "inventory" && takes(subcommand, "inventory")) {
             // As from an unset variable. It must not come to mean another inventory, or the whole project.
-            if (split_list(option.value.at(0), ",").empty())
+            if (split_list(option.value.at(0), ",").empty()) {
                 throw Error("-i is empty", "Name an inventory", Fault::usage);
+            }
             append(inventories, option.value);
         } else if (option.string_key == "verbosity") {
             arguments.flags.push_back({"log-level", replace_all(option.value.at(0), "none", "off")});

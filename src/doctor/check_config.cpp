@@ -81,8 +81,9 @@ Check check_config(const ansible::Config& config, os::Runner& runner) {
     const std::string path = ansible::find_plugin(config, "connection", by_name ? "iapssh.py" : ansible::plugin_file);
     const std::string text = os::read_file(path).value_or("");
     const bool has_plugin = ansible::is_written_by_init(text);
-    if (by_name && !has_plugin)
+    if (by_name && !has_plugin) {
         return needs_init(Status::fail, "transport is iapssh, but Ansible will not find that plugin");
+    }
     // In a home folder, the files around ansible.cfg are no project.
     const std::string user =
         config.path.ends_with("/ansible.cfg") ? unserved_synchronize(os::parent_folder(config.path), has_plugin) : "";

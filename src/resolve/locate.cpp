@@ -24,7 +24,7 @@ void require_same(const char* part, const Stated& one, const Stated& other, cons
 
 // The first of those that are there, all of which must agree.
 Stated agreed(const char* part, std::initializer_list<Stated> values, const char* remedy) {
-    const Stated first = usable(first_of(values), remedy);
+    Stated first = usable(first_of(values), remedy);
     for (const Stated& other : values) require_same(part, first, other, remedy);
     return first;
 }
@@ -41,7 +41,7 @@ Place link_of(const Host& host) {
 Stated explicit_project(const Request& request, const Host& host) {
     const Stated named = name_in_full(host).project;
     if (request.call.place.project.is_there()) {
-        const Stated flag = usable(request.call.place.project, "Write it as plain text, or remove it");
+        Stated flag = usable(request.call.place.project, "Write it as plain text, or remove it");
         require_same("project", flag, named, "Correct one of them");
         return flag;
     }
@@ -113,10 +113,10 @@ Stated locate_zone(const Request& request, const Host& host, const Everyone& eve
         return flag;
     }
     const Stated& configured = request.ssh_config.place.zone;
-    const Stated own = agreed("zone",
-                              {configured.value.empty() ? Stated{} : configured, named,
-                               host.is_linked() ? link_of(host).zone : Stated{}, host.own.zone},
-                              "Correct the inventory, so that they are one zone");
+    Stated own = agreed("zone",
+                        {configured.value.empty() ? Stated{} : configured, named,
+                         host.is_linked() ? link_of(host).zone : Stated{}, host.own.zone},
+                        "Correct the inventory, so that they are one zone");
     if (own.is_there()) return own;
     // The variable is about the VM that the host was before another was dialled.
     if (host.link.is_there() && !host.play_zone.is_there()) return {};

@@ -121,8 +121,9 @@ std::vector<Term> parse_patterns(const Words& words) {
 }
 
 bool is_pattern(const std::string& word) {
-    if (word.find_first_of("=*?[&!,") == std::string::npos && (!contains(word, ":") || has_own_colons(word)))
+    if (word.find_first_of("=*?[&!,") == std::string::npos && (!contains(word, ":") || has_own_colons(word))) {
         return false;
+    }
     return made_of(word, "._-:/=*?[]&!,") && !word.starts_with('-');
 }
 

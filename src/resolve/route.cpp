@@ -53,8 +53,9 @@ void take_flag(Route& route, const openssh::LongOption& flag, const std::string&
         if (is_a_command && openssh::find_option(route.identity, flag.name) == nullptr) {
             route.place.vm = {"", "ProxyCommand", only_a_shell_knows("--" + flag.name, value)};
         }
-        if (!is_a_command)
+        if (!is_a_command) {
             route.identity.insert(in_proxy_command ? route.identity.begin() : route.identity.end(), flag);
+        }
         return;
     }
     Stated& part = route.place.*rule->part;

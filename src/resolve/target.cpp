@@ -41,8 +41,9 @@ void complete_call(Target& target, const Request& request, const LoginDefaults& 
     if (!in_a_run && !user.empty() && openssh::user_of(call).empty()) {
         call.options.push_back(keyword("User", shell_quote(user)));
     }
-    if (!in_a_run && !port.empty() && !openssh::port_of(call))
+    if (!in_a_run && !port.empty() && !openssh::port_of(call)) {
         call.options.push_back(keyword("Port", shell_quote(port)));
+    }
     const bool has_key = in_a_run || openssh::first_value(call, "identityfile");
     for (const auto& file :
          {has_key ? "" : first_set({own.key, settings.key}), first_set({own.extra_key, settings.extra_key})}) {

@@ -93,15 +93,18 @@ int keep_gcloud_listening(Context& context, const resolve::Target& target, const
     }
 }
 
+// A process of its own, since on macOS a mere fork cannot look up Google's name.
+os::Command proxy_for(Context& context, const resolve::Target& target, int port) {
+    Words words = context.services(target).backend.proxy_command(target.vm, port, context.deadline_for().wait());
+    std::erase(words, "--ssh");
+    return {words};
+}
+
 int serve(Context& context, const resolve::Target& target, const Forward& forward, int client,
           const std::optional<os::Process>& holder) {
     try {
-        if (forward.host.empty()) {
-            tunnel::Stream stream{.port = forward.port, .input = client, .output = client};
-            context.carry(target, stream);
-            return 0;
-        }
-        const os::Command command = through_ssh(context, target, forward, holder);
+        const os::Command command = forward.host.empty() ? proxy_for(context, target, forward.port)
+                                                         : through_ssh(context, target, forward, holder);
         os::use_as_standard_streams(client);
         os::exec(command);
     } catch (const std::exception& error) {

@@ -155,8 +155,9 @@ void warn_of_obstacles(config::Config project, const ansible::Listing& listing) 
     const resolve::Rules& rules = context.resolver.rules();
     const std::string tip = doctor::suggest_pipelining(listing, context.inventory.config, rules);
     if (!tip.empty()) print_error("iapssh: " + tip + "\n");
-    for (const auto& obstacle : doctor::obstacles_in(listing, context.inventory.config, rules))
+    for (const auto& obstacle : doctor::obstacles_in(listing, context.inventory.config, rules)) {
         log::warn(obstacle.text);
+    }
     for (const auto& refusal : doctor::refusals_in(listing, context.resolver)) {
         log::warn(join(refusal.hosts, ", ") + " would be refused: " + refusal.error.what());
     }
