@@ -352,8 +352,9 @@ Reply Http::send_when_made(const Endpoint& to, const MakeRequest& make, const De
     asio::io_context io;
     Tls tls(io, context_for(to));
     Request request;
-    if (!connect_while([&] { request = make(); }, io, tls, to, deadline, request_timeout))
+    if (!connect_while([&] { request = make(); }, io, tls, to, deadline, request_timeout)) {
         return send(request, deadline);
+    }
     Message message = message_of(request);
     return Steps(io, tls.next_layer(), to, deadline, request_timeout).exchange(tls, message);
 }

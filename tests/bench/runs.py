@@ -24,7 +24,7 @@ FAST, FAST_KNOWN = "native, first contact, plugin, Mitogen", "native, known host
 OTHER = "the other build: gcloud, first contact"
 WAYS = {**dict.fromkeys([PLAIN, PIPED, PLAIN_MITOGEN], contenders.plain_ssh), PROXY: contenders.proxy_command,
         SCRIPTS: contenders.wrapper_scripts, GOOGLES: contenders.plugin, FIRST_AHEAD: iapssh("gcloud", "--plugin"),
-        **dict.fromkeys([FIRST, KNOWN, OTHER], iapssh("gcloud")),
+        **dict.fromkeys([FIRST, KNOWN, OTHER], iapssh("gcloud", "--no-plugin")),
         **dict.fromkeys([AHEAD, AHEAD_KNOWN, FAST, FAST_KNOWN], iapssh("native", "--plugin"))}
 
 
@@ -97,6 +97,22 @@ def bridges(bed, options):
     times = race(bed, 4, [PROXY, FIRST, GOOGLES, SCRIPTS], PLAYBOOK, options)
     compare(times, SCRIPTS, FIRST, least=5)
     compare(times, GOOGLES, FIRST, least=1.7)
+
+
+def ahead(bed, options):
+    """A play of 5,000 hosts whose one task runs once, with and without opening ahead"""
+    vms = fleet(bed, 1)
+    WAYS[AHEAD](bed, vms)
+    bed.write("hosts", f"web-[0:4999] zone={vms[0].zone} project=shop-prod")
+    play = bed.write("once.yml", "[{hosts: all, gather_facts: false, tasks: [{raw: 'true', run_once: true}]}]")
+    times = {"ahead = yes": [], "ahead = no": []}
+    for _ in range(options.rounds):
+        for name, seconds in times.items():
+            end_connections(bed)
+            seconds.append(timed(bed, PLAYBOOK[0], play, env={"IAPSSH_AHEAD": name.split()[-1]}))
+    for name, seconds in times.items():
+        show(name, seconds)
+    compare(times, *times, most=1.2)
 
 
 def scale(bed, options):
