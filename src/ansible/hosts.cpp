@@ -95,7 +95,11 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
         project.take(key, "iapssh_project_at_", member.value());
         vault.take(key, "iapssh_vault_at_", member.value());
         // gcp_compute puts its vars_prefix before every name.
-        if (key.ends_with("selfLink")) host.self_links.push_back(renderer.first_of({key}));
+        if (key.ends_with("selfLink")) {
+            const std::string prefix(key.substr(0, key.rfind("selfLink")));
+            const bool is_lone = !prefix.empty() && !json::members(variables).contains(prefix + "networkInterfaces");
+            (is_lone ? host.lone_links : host.self_links).push_back(renderer.first_of({key}));
+        }
         if (key.ends_with("networkInterfaces")) add_addresses(member.value(), host.addresses);
         const std::string text = plain(member.value());
         const bool is_a_link = contains(text, "projects/") && contains(text, "/zones/") && !contains(text, " ");

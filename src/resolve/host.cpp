@@ -54,6 +54,26 @@ Stated link_among(const std::vector<Variable>& links) {
     return found;
 }
 
+// A name such as db_selfLink may be for some other VM, so it places only a host that has that VM's name.
+void take_lone_links(Host& host, const std::vector<Variable>& all) {
+    if (host.link.is_there()) return;
+    const std::string word = host.word().value;
+    std::vector<Variable> own = all;
+    std::erase_if(own,
+                  [&](const Variable& link) { return link.problem.empty() && after_last(link.value, '/') != word; });
+    host.link = link_among(own);
+    const Stated other = link_among(all);
+    if (host.link.is_there() || !other.is_there() || host.dialled.is_there()) return;
+    host.link = other;
+    if (!os::canonical_address(word).empty()) {
+        host.dialled = host.word();  // which the instance list is then asked about
+    } else if (other.problem.empty()) {
+        host.link = {"", other.origin,
+                     sformat("its VM is in doubt: it is called {}, but {} says {}", word, other.origin,
+                             after_last(other.value, '/'))};
+    }
+}
+
 // Ansible passes these in a run. By hand, and under rsync, they would otherwise be lost.
 Route route_in(const std::string& ssh_args, const std::string& host, const os::Environment& environment) {
     const std::string text = lower(ssh_args);
@@ -146,6 +166,7 @@ Host make_host(const ansible::HostVars& variables, const os::Environment& enviro
     // An empty zone leaves it to the instance list, which is no weaker.
     if (!variables.zone.value.empty() || !variables.zone.problem.empty()) host.zone = zone_in(variables.zone);
     host.zone_is_malformed = variables.zone.problem.empty() && !host.zone.problem.empty();
+    take_lone_links(host, variables.lone_links);
     for (const auto& address : variables.addresses) host.addresses.push_back(Host::lookup_key(address));
     const std::string word = first_set({after_last(variables.ansible_host.value, '@'), variables.name});
     host.arguments = route_in(variables.ssh_args, made_of(word, "._-:") ? word : "host", environment);

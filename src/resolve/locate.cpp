@@ -35,7 +35,9 @@ Place name_in_full(const Host& host) {
 }
 
 Place link_of(const Host& host) {
-    return place_of(gce::parse_qualified(usable(host.link, correct_it).value).value_or(gce::Vm{}), host.link.origin);
+    return place_of(gce::parse_qualified(usable(host.link, "Correct the link, or name the VM in ansible_host").value)
+                        .value_or(gce::Vm{}),
+                    host.link.origin);
 }
 
 Stated explicit_project(const Request& request, const Host& host) {

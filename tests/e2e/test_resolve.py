@@ -19,7 +19,7 @@ WEB = f"shop-prod/{B}/web-1"
     {"hosts/a.yml": "all: {hosts: {web-1: {zone: dmz, project: My App}}}",
      "hosts/group_vars/all.yml": f"ansible_gcloud_zone: {B}\nansible_gcloud_project: shop-prod"},
     {"hosts": f"front ansible_host=web-1 zone={COMPUTE}projects/shop-prod/zones/{B} project=shop-prod"},
-    {"hosts": f"10.0.0.2 gcp_selfLink={COMPUTE}projects/shop-prod/zones/{B}/instances/web-1 zone={C} project=x"},
+    {"hosts": f"10.0.0.2 selfLink={COMPUTE}projects/shop-prod/zones/{B}/instances/web-1 zone={C} project=x"},
 ])
 def test_inventory_formats_and_variables(bed, files):
     for name, text in files.items():

@@ -17,6 +17,7 @@ struct Variable {
 struct HostVars {
     std::string name{};
     std::vector<Variable> self_links{};
+    std::vector<Variable> lone_links{};  // under a prefix, without the other variables that gcp_compute would set
     Words addresses{};
     Variable ansible_host{};
     Variable zone{};

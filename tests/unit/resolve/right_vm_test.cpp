@@ -36,7 +36,13 @@ std::string web_1(const std::string& variables = "") {
 std::vector<Case> explicit_cases() {
     return {
         {"a link", web_1("'project': 'shop-prod', 'zone': 'dmz', " + link), stage},
-        {"a link under a prefix, on an address", "'10.0.0.2': {'gcp_" + link.substr(1) + "}", stage},
+        {"a link under gcp_compute's prefix", "'front': {'gcp_networkInterfaces': '', 'gcp_" + link.substr(1) + "}",
+         stage},
+        {"under any, for a host of that name", web_1("'my_" + link.substr(1)), stage},
+        {"another VM's", "'web-2': {'db_" + link.substr(1) + "}", "it is called web-2, but db_selfLink says web-1"},
+        {"beside an ansible_host", "'a': {'ansible_host': 'web-2', 'db_" + link.substr(1) + "}",
+         cfg_but + "db_selfLink says shop-stage"},
+        {"on an address", "'10.0.0.3': {'db_" + link.substr(1) + "}", other},
         {"ansible_gcloud_project settles all doubt",
          web_1(stated +
                ", 'project': 'My App', 'zone': 'dmz', 'gcp_project': 'shop-prod', 'iapssh_vault_at_1000': 'v', "
@@ -47,7 +53,10 @@ std::vector<Case> explicit_cases() {
         {"an internal name", "'a': {'ansible_host': 'web-1.c.shop-stage.internal'}", stage},
         {"two that disagree", web_1(link + ", 'ansible_gcloud_project': 'shop-prod'"),
          "selfLink says shop-stage, but ansible_gcloud_project says shop-prod"},
-        {"two links", web_1(link + ", 'x_selfLink': 'projects/shop-prod/zones/us-east1-b/instances/web-1'"), "but"},
+        {"two links",
+         web_1(link +
+               ", 'x_networkInterfaces': '', 'x_selfLink': 'projects/shop-prod/zones/us-east1-b/instances/web-1'"),
+         "but"},
         {"two zones", web_1(link + ", 'ansible_gcloud_zone': 'us-east1-c'"), "its zone is in doubt"},
         {"an empty one", web_1(hosts_stage + ", 'ansible_gcloud_project': ''"), "ansible_gcloud_project is empty"},
         {"one of the wrong shape", web_1("'ansible_gcloud_project': 'Shop_Stage'"), "is not a project id"},
