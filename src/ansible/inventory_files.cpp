@@ -15,8 +15,8 @@ public:
     explicit Walk(std::function<void(const std::string&)> visit) : visit_(std::move(visit)) {}
 
     void operator()(const std::string& path) {
-        visit_(path);
         const auto info = os::file_info(path);
+        if (info) visit_(path);
         if (!info || !info->folder || path.ends_with("/host_vars") || !entered_.insert(info->identity).second) return;
         for (const auto& name : os::list_folder(path)) {
             if (!name.starts_with('.')) (*this)(path + "/" + name);

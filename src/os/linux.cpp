@@ -57,7 +57,7 @@ Memory memory() {
 
 std::optional<Process> inspect_process(int id) {
     // The fields follow the command's name, which may itself hold spaces and parentheses.
-    const Words fields = split_list(after_last(read_file(proc_path(id, "stat")).value_or(""), ')'), " ");
+    const Words fields = split(trim(after_last(read_file(proc_path(id, "stat")).value_or(""), ')')), ' ');
     if (fields.size() < 20 || fields[0] == "Z") return std::nullopt;
     return Process{.id = id,
                    .parent = static_cast<int>(parse_count(fields[1]).value_or(0)),

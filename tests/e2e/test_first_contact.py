@@ -4,6 +4,12 @@ import pytest
 from helpers import B, adhoc_argv, fleet, landed, places, qualified
 
 
+@pytest.fixture
+def count(request, tunnel):
+    """Each VM costs the default tunnel a gcloud or two, so there are twenty only with --slow."""
+    return 20 if tunnel == "native" or request.config.getoption("--slow") else 5
+
+
 def first_contact(bed, vms, delay=20, version="2.14"):
     """The first task uses become, under Ansible's default timeout."""
     bed.faults.key_delay = delay
@@ -15,30 +21,30 @@ def first_contact(bed, vms, delay=20, version="2.14"):
 
 
 @pytest.mark.both
-def test_project_metadata_with_guest_attributes(bed):
-    vms = fleet(bed, 20)
+def test_project_metadata_with_guest_attributes(bed, count):
+    vms = fleet(bed, count)
     bed.world.projects["shop-prod"]["enable-guest-attributes"] = "TRUE"
     bed.write(bed.known_hosts, "# mine\ncompute.1 ssh-ed25519 AAAA")
     first_contact(bed, vms)
     assert bed.world.writes == {"projects.setCommonInstanceMetadata": 1}
-    assert bed.counts["instances.getGuestAttributes"] >= 20
+    assert bed.counts["instances.getGuestAttributes"] >= count
     expected = [f"compute.{vm.id} {' '.join(bed.emulator.guest(vm).host_key.split()[:2])}" for vm in vms]
     assert sorted(bed.known_hosts.read_text().splitlines()) == ["# mine", "compute.1 ssh-ed25519 AAAA", *expected]
 
 
 @pytest.mark.both
-def test_os_login_with_a_409(bed, version):
-    vms = fleet(bed, 20, **{"enable-oslogin": "TRUE"})
+def test_os_login_with_a_409(bed, count, version):
+    vms = fleet(bed, count, **{"enable-oslogin": "TRUE"})
     bed.faults.write_conflicts = 1
     first_contact(bed, vms, version=version)
     assert bed.world.writes == {"oslogin.import": 1} and bed.counts["conflicts"] == 1
 
 
 @pytest.mark.both
-def test_blocked_project_keys(bed):
-    vms = fleet(bed, 20, **{"block-project-ssh-keys": "TRUE"})
+def test_blocked_project_keys(bed, count):
+    vms = fleet(bed, count, **{"block-project-ssh-keys": "TRUE"})
     first_contact(bed, vms)
-    assert bed.world.writes == {"instances.setMetadata": 20}
+    assert bed.world.writes == {"instances.setMetadata": count}
     assert all(len(vm.metadata["ssh-keys"].splitlines()) == 1 for vm in vms)
 
 

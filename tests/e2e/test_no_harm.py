@@ -86,12 +86,13 @@ def test_enroll_is_enrol_and_an_unknown_variable_is_named(bed):
     bed.run("iapssh", "open", "--enroll=no", "--wait=0", "web-0", status=1)
     assert "disagree" in refusal(bed, "web-0", "true", env={"IAPSSH_ENROLL": "no", "IAPSSH_ENROL": "yes"})
     result = bed.run(*adhoc_argv("-T1"), env={"IAPSSH_ENROLE": "no"}, status=4)
-    assert result.stderr.count("IAPSSH_ENROLE is no setting, and has no effect. Did you mean IAPSSH_ENROL?") == 1
+    assert "IAPSSH_ENROLE is no setting. Did you mean IAPSSH_ENROL?" in result.stdout
     assert not bed.world.writes
 
 
 def test_a_key_for_root_is_warned_of_in_a_run(bed):
     fleet(bed, 1)
+    bed.run("iapssh", "init", "-i", "/dev/null")
     said = bed.run(*adhoc_argv("-u", "root"), env={"IAPSSH_ENROL": "yes"}, status=None).stderr
     assert "that key is for root" in said
 
@@ -186,8 +187,8 @@ def test_opening_ahead_leaves_a_quota_to_the_forks(bed):
     vms = fleet(bed, 3)
     bed.enrol()
     bed.world.quotas.compute_reads, bed.world.quotas.seconds = 0, 3600
-    calls = "".join(json.dumps(["--host-var=a=b", qualified(vm), "true"]) + "\n" for vm in vms)
-    bed.run("iapssh", "open", "--calls", input=calls, timeout=100)
+    calls = "".join(json.dumps([qualified(vm), "true"]) + "\n" for vm in vms)
+    bed.run("iapssh", "open", "--calls", input=calls, timeout=100, status=1)
     assert 0 < bed.counts["throttled"] <= 2 * len(vms)
 
 

@@ -104,7 +104,7 @@ def test_windows_gets_metadata_keys_its_paths_and_a_stderr_of_its_own(bed, reuse
     bed.inventory([vm])
     bed.env["IAPSSH_REUSE"] = reuse
     command = "echo '#< CLIXML' >&2 # PowerShell -NoProfile -EncodedCommand ZQA="
-    in_a_run = [f"--run={os.getpid()}", f"--zone={B}", "--project=shop-prod"]
+    in_a_run = [f"--run={os.getpid()}", "--plugin-protocol=2", f"--zone={B}", "--project=shop-prod"]
     assert bed.run("iapssh", *in_a_run, "win", command).stderr == "#< CLIXML\n"
     assert bed.world.writes == {"projects.setCommonInstanceMetadata": 1}
     for options in ([], ["-O"]):

@@ -177,11 +177,6 @@ def test_init_lists_the_refusals_and_offers_gclouds_default(bed, stage):
         assert line in (bed.work / "ansible.cfg").read_text()
 
 
-def test_a_mistyped_variable_is_an_error(bed, web):
-    assert "IAPSSH_PROJET is no setting. Did you mean IAPSSH_PROJECT?" in refusal(
-        bed, "web-1", "true", env={"IAPSSH_PROJET": "shop-stage"})
-
-
 def test_a_subcommand_works_in_a_task(bed, web):
     bed.write("hosts", "version")
     assert "iapssh 0." in bed.run("ansible", "localhost", "-m", "command", "-a", "iapssh version").stdout

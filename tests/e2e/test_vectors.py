@@ -25,7 +25,8 @@ def for_plain_ssh(argv):
 def check_vectors(bed, path):
     bed.write("hosts", json.dumps({"all": {"hosts": {
         name: {"ansible_host": host, "selfLink": f"projects/shop-prod/zones/{B}/instances/{name}",
-               "networkInterfaces": [{"networkIP": host}]} for host, name in VM_OF.items()}}}))
+               "networkInterfaces": [{"networkIP": host}], "ansible_ssh_args": f"--zone={B}"}
+        for host, name in VM_OF.items()}}}))
 
     def resolved(argv):
         return dict(line.split(" ", 1) for line in bed.run("ssh", "-G", *argv).stdout.splitlines())

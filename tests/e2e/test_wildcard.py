@@ -9,7 +9,7 @@ from helpers import B, C
 def ssh(bed, web, tunnel):
     """Runs a program from another folder, with nothing of iapssh's on PATH or in the environment."""
     del bed.env["IAPSSH_TUNNEL"]
-    bed.ansible_cfg(iapssh=f"tunnel = {tunnel}")
+    bed.ansible_cfg(iapssh=f"tunnel = {tunnel}\nproject = shop-prod")
     folder = bed.work.rename(bed.root / "my 100% project")
     bed.work = folder
     block = bed.run("iapssh", "ssh-config", "--wildcard").stdout

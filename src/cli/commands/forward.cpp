@@ -97,7 +97,7 @@ int keep_gcloud_listening(Context& context, const resolve::Target& target, const
 os::Command proxy_for(Context& context, const resolve::Target& target, int port) {
     Words words = context.services(target).backend.proxy_command(target.vm, port, context.deadline_for().wait());
     std::erase(words, "--ssh");
-    return {words};
+    return {.argv = words, .is_iapssh = true};
 }
 
 int serve(Context& context, const resolve::Target& target, const Forward& forward, int client,
