@@ -35,7 +35,7 @@ public:
     // For a subcommand's [USER@]HOST. Throws for a direct host.
     resolve::Target find_vm(const std::string& destination);
 
-    // Gives `work` what makes connections to the target's VM, and again if that has moved.
+    // Gives `work` what makes connections to the target's VM, and again if only a stale cache had led there.
     using Work = std::function<void(session::Router& router, const resolve::Target& at)>;
     void with_router(const resolve::Target& target, const session::ConnectOptions& options, Deadline& deadline,
                      const Work& work);

@@ -35,7 +35,7 @@ void check(const Flag& flag) {
     if (flag.name == "project" && !gce::is_project(value)) refuse("is not a project id", "Write it like shop-prod");
     if (flag.is_template()) {
         refuse("is a template that Ansible has not rendered, and that iapssh cannot",
-               "Move it to the variable ansible_ssh_common_args, or run 'iapssh init --plugin'");
+               "Move it to the variable ansible_ssh_common_args, or run 'iapssh init'");
     }
 }
 

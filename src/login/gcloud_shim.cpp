@@ -8,7 +8,7 @@ namespace iapssh::login {
 namespace {
 
 // Holds the key that gcloud was given, which is the one file that outlasts it for sure.
-constexpr const char* stand_in_variable = "IAPSSH_INTERNAL_STAND_IN";
+constexpr const char* shim_variable = "IAPSSH_INTERNAL_SHIM";
 constexpr const char* known_hosts_name = "google_compute_known_hosts";
 
 void link_entries(const std::string& from, const std::string& to, const Words& except) {
@@ -20,8 +20,7 @@ void link_entries(const std::string& from, const std::string& to, const Words& e
 
 // gcloud writes certificates and the handles of security keys for one login only.
 std::string lasting_copy(const std::string& path) {
-    if (!contains(path, "/google_compute_engine_") ||
-        os::real_path(path) == os::real_path(os::env(stand_in_variable))) {
+    if (!contains(path, "/google_compute_engine_") || os::real_path(path) == os::real_path(os::env(shim_variable))) {
         return path;
     }
     const auto content = os::read_file(path);
@@ -45,7 +44,7 @@ os::Command GcloudShim::apply_to(os::Command command, const gcloud::Config& conf
     command.variables["HOME"] = scratch_.folder() + "/home";
     command.variables["PATH"] = scratch_.folder() + ":" + first_set({os::env("PATH"), "/usr/bin:/bin"});
     command.variables["CLOUDSDK_CONFIG"] = config.folder();
-    command.variables[stand_in_variable] = config.key_file();
+    command.variables[shim_variable] = config.key_file();
     return command;
 }
 
@@ -56,7 +55,7 @@ Words GcloudShim::published_host_keys() const {
 }
 
 bool is_gcloud_shim() {
-    return !os::env(stand_in_variable).empty();
+    return !os::env(shim_variable).empty();
 }
 
 std::string hand_over(const openssh::Call& call) {

@@ -241,6 +241,18 @@ def test_under_its_own_name_it_needs_only_the_transport(bed, twins, version):
     assert "The ssh connection" in bed.run("ansible-doc", "-t", "connection", "iapssh").stdout
 
 
+def test_the_packages_copy_leaves_other_projects_alone(bed, twins, version):
+    (bed.work / "connection_plugins/ssh.py").rename(bed.work / "connection_plugins/iapssh.py")
+    bed.write("ansible.cfg", "[defaults]\ninventory = hosts\n")
+    bed.script(bed.bin / "ssh", f"touch {bed.root}/dialled; exit 1")
+    bed.playbook("""
+        - hosts: all
+          gather_facts: false
+          tasks: [{ansible.posix.synchronize: {src: hosts, dest: a}, delegate_to: localhost}]
+        """, version=version, status=2)
+    assert (bed.root / "dialled").exists() and not bed.counts["proxied"]
+
+
 def test_ansible_knows_every_setting(bed, need):
     settings = re.findall(r"^  --([\w-]+) ", bed.run("iapssh", "--help").stdout.split("Other options")[0], re.M)
     keys = {name.replace("-", "_") for name in settings} - {"env"} | {"project", "enroll"}

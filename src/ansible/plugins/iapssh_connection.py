@@ -229,7 +229,7 @@ class Connection(ssh.Connection):  # type: ignore[misc, name-defined]
         connection = self.__render(variables.get("ansible_connection", self.__task_keys.get("connection")))
         # For these two, building the command has effects of its own.
         secret = self.get_option("password") or any(variables.get(f"ansible_{s}private_key") for s in ("", "ssh_"))
-        if connection not in (NAME, "smart") or secret or not self.uses_iapssh():
+        if not is_this_plugin(connection) or secret or not self.uses_iapssh():
             return []
         self.host = self.get_option("host")
         command = self._build_command(self.get_option("ssh_executable"), "ssh", self.host, "true")
@@ -246,9 +246,15 @@ class Connection(ssh.Connection):  # type: ignore[misc, name-defined]
                     pass_path_to(getattr(multiprocessing.current_process(), "_task"))
 
 
+def is_this_plugin(connection: Any) -> bool:
+    return bool(connection in (("ssh", "smart", "ansible.builtin.ssh") if NAME == "ssh" else (NAME,)))
+
+
 def serve_delegated_rsync(play_context: Any, variables: Mapping[str, Any]) -> None:
-    connection = connection_loader.get(NAME, copy.copy(play_context), os.devnull)
-    if isinstance(connection, Connection):
+    # Ansible loads the packages' copy for every playbook, also where no host uses it.
+    task = getattr(multiprocessing.current_process(), "_task")
+    if is_this_plugin(render(variables.get("ansible_connection", task.connection), variables)):
+        connection = connection_loader.get(NAME, copy.copy(play_context), os.devnull)
         connection.set_options(var_options=variables)
         connection.serve_rsync()
 
