@@ -31,7 +31,7 @@ def test_a_healthy_host(bed, web, tunnel):
     lines = bed.run("iapssh", "doctor", "web-1").stdout.splitlines()
     assert [line.split()[:2] for line in lines if line.startswith("  ")] == [
         ["ok", name] for name in ["tools", "ansible.cfg", "login", "inventory", *LINKS]
-        + ["native"] * (tunnel == "gcloud")]
+    ] + [["ok", "native"], ["$", "iapssh"]] * (tunnel == "gcloud")
     assert "OpenSSH_" in lines[1] and "Google Cloud SDK" in lines[1] and "\x1b" not in "".join(lines)
     assert "Google recommends OS Login" in next(line for line in lines if line.split()[1:2] == ["key"])
 
