@@ -116,7 +116,7 @@ def inventory(bed, options):
     bed.ansible_cfg()
     look_up = ["iapssh", "--dry-run", "web-0", "true"]
     for count in (1_000, 10_000):
-        bed.write("hosts", "".join(f"web-{n} ansible_host=10.1.{n // 250}.{n % 250} selfLink=projects/shop-prod/zones/"
+        bed.write("hosts", "".join(f"web-{n} ansible_host=web-{n} selfLink=projects/shop-prod/zones/"
                                    f"{ZONES[0]}/instances/web-{n}\n" for n in range(count)))
         times = {"ansible-inventory --list by itself": [], "iapssh": [], "iapssh, with that output replayed": []}
         theirs, ours, alone = times.values()
