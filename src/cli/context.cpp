@@ -1,7 +1,6 @@
 #include "cli/context.hpp"
 
 #include "cli/terminal.hpp"
-#include "iapssh/ansible/typed_user.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/gce/retry.hpp"
 #include "iapssh/openssh/intent.hpp"
@@ -17,11 +16,10 @@ constexpr Seconds default_wait{10};
 // A person thinks between two commands for longer than a play does.
 constexpr Seconds persist_by_hand{600};
 
-// Whether it is the local account, or a file of the project names it. In a container the local account is root.
-bool has_stated_user(const resolve::Target& target, const std::optional<ansible::Run>& run) {
-    const std::string user = openssh::user_of(target.call);
-    if (os::user_name() != "root" && (user.empty() || user == os::user_name())) return true;
-    return !user.empty() && (!target.has_typed_user() || (run && !ansible::may_have_typed(*run, user)));
+// In a container everybody is root, so that is nobody's own account.
+bool may_make_user(const openssh::Call& call, const config::Settings& settings) {
+    const std::string user = first_set({openssh::user_of(call), os::user_name()});
+    return settings.enrols_any_user || has_word(settings.users, user) || (user == os::user_name() && user != "root");
 }
 
 LongOptions gclouds_among(LongOptions flags, const std::string& project) {
@@ -63,7 +61,7 @@ session::ConnectOptions Context::options_for(const resolve::Target& target) cons
                                     .run = run ? std::optional(run->process) : std::nullopt,
                                     .can_prompt = !run && os::can_prompt(),
                                     .enrol = settings.enrol,
-                                    .may_make_user = settings.enrols_any_user || has_stated_user(target, run)};
+                                    .may_make_user = may_make_user(target.call, settings)};
     // Whoever hides the call's stderr is not watching the terminal either.
     if (options.can_prompt && os::is_terminal(2)) options.confirm = ask_person;
     return options;

@@ -43,6 +43,11 @@ void set_tunnel(Settings& settings, const SettingValue& value) {
     settings.tunnel = lower(value.text) == "native" ? session::Tunnel::native : session::Tunnel::gcloud;
 }
 
+void set_login(Settings& settings, const SettingValue& value) {
+    if (!has_word({"iapssh", "gcloud"}, lower(value.text))) value.refuse("iapssh or gcloud");
+    settings.login_by_gcloud = lower(value.text) == "gcloud";
+}
+
 void set_inventory(Settings& settings, const SettingValue& value) {
     settings.inventory.emplace();
     for (const auto& item : split_list(value.text, ",\n")) settings.inventory->push_back(value.path(item));
@@ -91,8 +96,11 @@ const std::vector<Setting>& setting_table() {
         {"ahead", "yes|no", "with the plugin, open a play's connections ahead of its forks (default: yes)",
          [](Settings& settings, Value value) { settings.ahead = value.yes(); }},
         {"enrol", "yes|no",
-         "yes adds a key to Google for any user, no for none (default: for a user that is stated or known)",
+         "yes adds a key to Google for any user, no for none (default: for you, a listed user or a known one)",
          [](Settings& settings, Value value) { settings.enrol = settings.enrols_any_user = value.yes(); }, "enroll"},
+        {"users", "NAMES", "the users that a key in metadata may make, with sudo (default: none)",
+         [](Settings& settings, Value value) { settings.users = split_list(value.text, ", \t\n"); }},
+        {"login", "iapssh|gcloud", "who reads the VM and enrols the key (default: iapssh, where it can)", set_login},
         {"persist", "TIME",
          "how long a connection stays once idle and its run has ended (default: ControlPersist, else 60s; by hand 10m)",
          [](Settings& settings, Value value) { settings.persist = value.duration(); }},

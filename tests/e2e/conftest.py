@@ -88,4 +88,5 @@ def unlike_pair(bed):
         web-1 zone={B} project=shop-prod ansible_user=deploy ansible_port=2222
         db-1 zone={C} project=shop-prod
         """)
+    bed.env["IAPSSH_USERS"] = "deploy"
     return web, db

@@ -13,6 +13,8 @@ struct Settings {
     bool ahead = true;
     bool enrol = true;             // unless it is "no"
     bool enrols_any_user = false;  // it is "yes", and not just unset
+    Words users{};                 // that a key in metadata may make
+    bool login_by_gcloud = false;
     std::optional<bool> guess{};
     std::string env{};
     std::optional<Seconds> persist{};

@@ -1,7 +1,6 @@
 #include "iapssh/login/metadata.hpp"
 
 #include "fakes.hpp"
-#include "iapssh/ansible/typed_user.hpp"
 #include "iapssh/login/keys.hpp"
 
 namespace iapssh::login {
@@ -61,22 +60,6 @@ TEST_F(WhoIsCalling, ARunWithoutATerminalIsAJob) {
     runner.on("ps -o tty=", {0, "pts/3\n"});
     set("CI", "true");
     EXPECT_TRUE(is_in_a_job(os::Process{42, 1, "", {}}, runner));
-}
-
-TEST_F(WhoIsCalling, AUserIsTypedIfItIsAValueOnTheCommandLineThatNoPlaybookNames) {
-    os::write_atomically(folder + "/names.yml", "- hosts: all\n  remote_user: 'ops'  # here\n");
-    const auto is_typed = [&](const std::string& words, const os::Environment& variables = {}) {
-        const Words argv = split_list("python3 ansible-playbook play.yml " + words, " ");
-        return ansible::may_have_typed({{1, 0, "", argv}, {}, folder, variables}, "ops");
-    };
-    for (const char* words : {"-u ops", "-bu=ops", "--user ops", "-e who=ops", R"(-e {"ansible_user":"ops"})",
-                              "--ssh-common-args=-lops", "--ssh-extra-args=-oUser=ops"}) {
-        EXPECT_TRUE(is_typed(words)) << words;
-    }
-    for (const char* words : {"", "-u root", "-u devops", "-e ops=true", "-e @ops", "-l ops", "names.yml -u ops"}) {
-        EXPECT_FALSE(is_typed(words)) << words;
-    }
-    EXPECT_TRUE(is_typed("", {{"ANSIBLE_REMOTE_USER", "ops"}}));
 }
 
 }  // namespace
