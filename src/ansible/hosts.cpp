@@ -58,6 +58,7 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
                   .user_is_extra = json::members(variables).contains("iapssh_extra_user"),
                   .play_project = renderer.first_seen({"iapssh_play_project"}, "the play's variable project"),
                   .play_zone = renderer.first_of({"iapssh_play_zone"}, "the play's variable zone"),
+                  .is_unlisted = json::members(variables).contains("iapssh_unlisted"),
                   .via = renderer.first_of({"mitogen_via"}),
                   .group = renderer.first_of({"iapssh_dest_group"}),
                   .region = renderer.first_of({"iapssh_region"}),

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "iapssh/base/text.hpp"
+#include "iapssh/base/suggestions.hpp"
 
 namespace iapssh {
 namespace {
@@ -15,7 +15,7 @@ std::string sentence(const std::string& text) {
 }  // namespace
 
 Error::Error(Failure failure) : failure_(std::move(failure)), message_(sentence(cause())) {
-    if (!remedy().empty()) message_ += " " + sentence(remedy());
+    if (!remedy().empty()) message_ += " " + sentence(with_suggestions(remedy()));
 }
 
 Error Error::as(Fault fault) const {

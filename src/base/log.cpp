@@ -11,7 +11,7 @@
 #include <fstream>
 
 #include "iapssh/base/error.hpp"
-#include "iapssh/base/text.hpp"
+#include "iapssh/base/suggestions.hpp"
 
 namespace iapssh::log {
 namespace {
@@ -75,13 +75,13 @@ void info(const std::string& message) {
 }
 
 void warn(const std::string& message) {
-    write(spdlog::level::warn, message);
+    write(spdlog::level::warn, with_suggestions(message));
 }
 
 void announce(const std::string& message) {
     if (logger().name() != to_stderr) warn(message);
     spdlog::logger terminal = stderr_logger();
-    write(spdlog::level::warn, message, terminal);
+    write(spdlog::level::warn, with_suggestions(message), terminal);
 }
 
 void send_warnings_to(const std::string& file) {

@@ -5,6 +5,7 @@
 #include "iapssh/ansible/plugin.hpp"
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/base/suggestions.hpp"
 #include "iapssh/config/environments.hpp"
 #include "iapssh/os/files.hpp"
 
@@ -100,9 +101,7 @@ Config config_in(const Environment& environment, const LongOptions& flags) {
     return {settings, ansible::locate_inventory(config, std::nullopt, settings.inventory)};
 }
 
-}  // namespace
-
-Config read_config(const LongOptions& flags, const openssh::Call& call) {
+Config load(const LongOptions& flags, const openssh::Call& call) {
     const bool has_plugin = ansible::is_from_plugin(flags);
     if (const Words names = values_of(flags, "env"); !names.empty()) {
         if (has_plugin || names.front() != names.back()) {
@@ -132,6 +131,35 @@ Config read_config(const LongOptions& flags, const openssh::Call& call) {
     // Its inventory is there all the same, and may put the hosts anywhere.
     Config loaded{settings, inventory};
     loaded.settings.guess = settings.guess.value_or(false);
+    return loaded;
+}
+
+// What a person has to add to a command, to have it mean the hosts of this call.
+Scope scope_of(const Config& loaded, const LongOptions& flags) {
+    const ansible::Inventory& inventory = loaded.inventory;
+    Scope scope;
+    Words given = split_list(join(values_of(flags, "inventory"), ","), ",");
+    if (inventory.run && given.empty()) {
+        given = ansible::parse_command_line(inventory.run->process.argv).value_or(ansible::CommandLine{}).inventories;
+    }
+    for (const char* variable : {"IAPSSH_INVENTORY", "ANSIBLE_INVENTORY"}) {
+        if (given.empty()) given = split_list(value_of(inventory.config.environment, variable), ",");
+    }
+    if (!loaded.settings.env.empty()) scope.inventory_flags.push_back("--env=" + loaded.settings.env);
+    if (!given.empty()) scope.inventory_flags.push_back("--inventory=" + join(given, ","));
+    scope.sources = loaded.settings.env.empty() ? given : inventory.sources;
+    const Words choosing = {"project", "zone", "configuration", "account", "impersonate-service-account"};
+    for (const auto& flag : flags) {
+        if (has_word(choosing, flag.name)) append_new(scope.gcloud_flags, {flag.word()});
+    }
+    return scope;
+}
+
+}  // namespace
+
+Config read_config(const LongOptions& flags, const openssh::Call& call) {
+    Config loaded = load(flags, call);
+    suggest_within(scope_of(loaded, flags));
     return loaded;
 }
 

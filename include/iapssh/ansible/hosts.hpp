@@ -32,7 +32,8 @@ struct HostVars {
     // From the plugin, where a play gives another value than the inventory.
     Variable play_project{};
     Variable play_zone{};
-    Variable via{};  // Mitogen's jump host
+    bool is_unlisted = false;  // from the plugin: add_host has brought it, or a task is delegated to it
+    Variable via{};            // Mitogen's jump host
 
     Words groups{};  // with their parents, and without "all"
 

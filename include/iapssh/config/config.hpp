@@ -13,7 +13,8 @@ struct Config {
     std::string project{};  // of an environment that is only a project. It counts as --project
 };
 
-// `flags` are settings and gcloud's flags, and `call` is the vector that they came in, if any. Sets the log up.
+// `flags` are settings and gcloud's flags, and `call` is the vector that they came in, if any. Sets the log up,
+// and the flags of the commands that messages suggest.
 Config read_config(const openssh::LongOptions& flags, const openssh::Call& call = {});
 
 // The same with no inventory, and with no need for an ansible.cfg that can be read: for a VM that is named in full.

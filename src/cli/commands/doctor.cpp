@@ -6,6 +6,7 @@
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/base/suggestions.hpp"
 #include "iapssh/doctor/checks.hpp"
 #include "iapssh/doctor/native_trial.hpp"
 #include "iapssh/login/permissions.hpp"
@@ -44,7 +45,7 @@ std::string text_of(const std::string& title, const Checks& checks) {
                     paint(sformat("{:<4}", name_of(check.status)), colours.at(static_cast<std::size_t>(check.status))),
                     check.name, printable(check.detail));
         for (const auto& line : check.log) text += sformat("{:21}| {}\n", "", line);
-        for (const auto& fix : check.fixes) text += sformat("{:21}$ {}\n", "", printable(fix));
+        for (const auto& fix : check.fixes) text += sformat("{:21}$ {}\n", "", printable(suggested(fix)));
     }
     return text;
 }
@@ -52,10 +53,12 @@ std::string text_of(const std::string& title, const Checks& checks) {
 boost::json::array json_of(const Checks& checks) {
     boost::json::array list;
     for (const auto& check : checks) {
+        boost::json::array fixes;
+        for (const auto& fix : check.fixes) fixes.emplace_back(suggested(fix));
         list.push_back(boost::json::object{{"check", check.name},
                                            {"status", name_of(check.status)},
                                            {"detail", check.detail},
-                                           {"fix", boost::json::array(check.fixes.begin(), check.fixes.end())},
+                                           {"fix", fixes},
                                            {"missing", boost::json::array(check.missing.begin(), check.missing.end())},
                                            {"log", boost::json::array(check.log.begin(), check.log.end())}});
     }
