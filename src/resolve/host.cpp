@@ -104,11 +104,10 @@ Stated dialled_of(const ansible::HostVars& variables) {
 }
 
 LoginDefaults login_of(const ansible::HostVars& variables) {
-    LoginDefaults login{.port = variables.port.value,
+    LoginDefaults login{.user = variables.user.value,
+                        .port = variables.port.value,
                         .key = variables.key_file.value,
-                        .extra_key = variables.gcloud_key_file.value,
-                        .user_is_in_a_file = !variables.user_is_extra};
-    if (!variables.user.value.empty()) login.user = {variables.user.value, variables.user.name};
+                        .extra_key = variables.gcloud_key_file.value};
     for (const auto& [flag, variable] : variables.gcloud_flags) {
         login.identity.push_back({flag, variable.problem.empty() ? variable.value : "{{ " + variable.name + " }}"});
     }

@@ -53,7 +53,8 @@ Stated explicit_project(const Request& request, const Host& host) {
     }
     if (!named.is_there() && request.view == View::skipped) {
         throw Error("the call has gone around this project's plugin, so the play's variables cannot be seen",
-                    "Rename any connection plugin that imports Ansible's ssh, so that it sorts after ssh.py");
+                    "Run 'iapssh doctor', which says what keeps Ansible from it; a wrapper as ssh_executable must be "
+                    "called iapssh");
     }
     // It may be one of the hosts that are unknown, and those could be anywhere.
     if (!named.is_there() && !host.is_listed && !host.unread.empty()) {

@@ -29,12 +29,10 @@ Rules rules_in(const ansible::Config& config) {
     const auto ansibles = [&](const std::string& key) {
         return config.get("ANSIBLE_" + upper(key), "defaults", key).value_or("");
     };
-    const std::string user = ansibles("remote_user");
-    rules.login = {.user = {user, user.empty() ? "" : "remote_user"},
+    rules.login = {.user = ansibles("remote_user"),
                    .port = ansibles("remote_port"),
                    .key = ansibles("private_key_file"),
-                   .extra_key = in_section("private_key_file", ""),
-                   .user_is_in_a_file = config.get("", "defaults", "remote_user") == user};
+                   .extra_key = in_section("private_key_file", "")};
     const auto flag = [&](const char* name, const std::string& value) {
         if (!value.empty()) rules.login.identity.push_back({name, value});
     };

@@ -6,11 +6,6 @@
 
 namespace iapssh::resolve {
 
-bool Target::has_typed_user() const {
-    const std::string user = openssh::user_of(call);
-    return !user.empty() && !has_word(stated_users, user);
-}
-
 openssh::LongOptions identity_of(const Route& call, const LoginDefaults& host, const LoginDefaults& settings) {
     openssh::LongOptions flags =
         fill_in(fill_in(call, {.identity = host.identity}), {.identity = settings.identity}).identity;
@@ -36,7 +31,7 @@ void complete_call(Target& target, const Request& request, const LoginDefaults& 
     if (const Stated port = first_of({request.call.port, request.ssh_config.port}); port.is_there()) {
         put_first("Port", port.value);
     }
-    const std::string user = first_of({own.user, settings.user}).value;
+    const std::string user = first_set({own.user, settings.user});
     const std::string port = first_set({own.port, settings.port});
     if (!in_a_run && !user.empty() && openssh::user_of(call).empty()) {
         call.options.push_back(keyword("User", shell_quote(user)));
@@ -55,9 +50,6 @@ void complete_call(Target& target, const Request& request, const LoginDefaults& 
     std::erase_if(call.long_options, [](const auto& flag) { return gcloud::find_rule(flag.name) != nullptr; });
     call.long_options.insert(call.long_options.end(), target.flags.begin(), target.flags.end());
     target.call = std::move(call);
-    for (const LoginDefaults* login : {&own, &settings}) {
-        if (login->user_is_in_a_file) target.stated_users.push_back(login->user.value);
-    }
 }
 
 }  // namespace iapssh::resolve

@@ -7,12 +7,11 @@ namespace iapssh::resolve {
 
 // Who to be on a host, unless the call says.
 struct LoginDefaults {
-    Stated user{};
+    std::string user{};
     std::string port{};
     std::string key{};
     std::string extra_key{};          // google.cloud.iap's, which Ansible's ssh connection does not pass
     openssh::LongOptions identity{};  // gcloud's flags
-    bool user_is_in_a_file = false;
 };
 
 // What is known of one host, or of one VM of the instance list. Nothing else of its variables is ever cached.

@@ -15,16 +15,12 @@ struct Target {
     openssh::LongOptions flags{};  // gcloud's
     openssh::Call asked{};         // the call as it came
     openssh::Call call{};          // the same with its user, port and keys
-    Words stated_users{};          // those that the inventory and ansible.cfg name for it
-
-    // Whether the call has a user that neither of those names.
-    [[nodiscard]] bool has_typed_user() const;
 };
 
 // gcloud's flags for a host: the call's, then its variables, then the settings.
 openssh::LongOptions identity_of(const Route& call, const LoginDefaults& host, const LoginDefaults& settings);
 
-// Fills in the target's call and users. Ansible passes user, port and key itself, so `in_a_run` none is added.
+// Fills in the target's call. Ansible passes user, port and key itself, so `in_a_run` none is added.
 void complete_call(Target& target, const Request& request, const LoginDefaults& settings, const ansible::Config& config,
                    bool in_a_run);
 

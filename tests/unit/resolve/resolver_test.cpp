@@ -247,14 +247,14 @@ TEST_F(ResolverTest, UserPortAndIdentityComeFromTheCallThenTheHostThenTheSetting
     ansible_cfg("[defaults]\nremote_user = root\nremote_port = 2\n[gcloud]\naccount = c@a.b");
     const auto as_whom = [&](const char* call) {
         where(call);
-        return sformat("{}:{} {} {}", openssh::user_of(target.call), openssh::port_of(target.call).value_or(0),
-                       gcloud::Flags(target.flags).value("account"), target.has_typed_user());
+        return sformat("{}:{} {}", openssh::user_of(target.call), openssh::port_of(target.call).value_or(0),
+                       gcloud::Flags(target.flags).value("account"));
     };
-    EXPECT_EQ(as_whom("web-1"), "deploy:2 bob@a.b false");
-    EXPECT_EQ(as_whom("-p3 --account=d@a.b dpeloy@web-1"), "dpeloy:3 d@a.b true");
-    EXPECT_EQ(as_whom("deploy@web-1.europe-west1-b.shop-prod"), "deploy:2 c@a.b true");
+    EXPECT_EQ(as_whom("web-1"), "deploy:2 bob@a.b");
+    EXPECT_EQ(as_whom("-p3 --account=d@a.b dpeloy@web-1"), "dpeloy:3 d@a.b");
+    EXPECT_EQ(as_whom("deploy@web-1.europe-west1-b.shop-prod"), "deploy:2 c@a.b");
     inventory.run.emplace();
-    EXPECT_EQ(as_whom("web-1"), ":0 bob@a.b false");
+    EXPECT_EQ(as_whom("web-1"), ":0 bob@a.b");
 }
 
 TEST_F(ResolverTest, StaticFilesDependOnAnsiblesVariablesAloneAndProgramsOnAllButNoise) {
