@@ -1,12 +1,14 @@
 import itertools
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
-from cloud.bed import ANSIBLE, MITOGEN, Bed
+from cloud.bed import ANSIBLE, GCLOUD, MITOGEN, Bed
 from helpers import B, C, use_mitogen
 
 TUNNELS = ["gcloud", "native"]
+PYTHON_START = Path(__file__).with_name("python_start")
 
 
 def pytest_generate_tests(metafunc):
@@ -49,10 +51,24 @@ def version(request, need):
     return request.param
 
 
+@pytest.fixture(scope="session")
+def quick_starts():
+    """The variables with which gcloud and Ansible start quickly. The modules in python_start say how."""
+    with Bed() as bed:
+        variables = {"PYTHONPATH": PYTHON_START, "CLOUDSDK_PYTHON_SITEPACKAGES": 1}
+        server = bed.start(GCLOUD, bed.root, env={**variables, "CLOUDSDK_PYTHON_ARGS": "-mgcloud_server"}, stdin=PIPE)
+        assert server.stdout.readline() == "ready\n", server.stderr.read()
+        yield {**variables, "BED_STARTS": bed.root}
+        assert not bed.counts, "a test's gcloud has used the server's surroundings"
+
+
 @pytest.fixture
-def bed(tunnel):
+def bed(request, tunnel):
     with Bed(tunnel) as bed:
-        bed.env["PYTHONPATH"] = Path(__file__).with_name("python_start")
+        # Ansible looks for results a thousand times a second, at a cost to the tests that run beside it.
+        bed.env.update(PYTHONPATH=PYTHON_START, ANSIBLE_INTERNAL_POLL_INTERVAL=0.01)
+        if not request.node.get_closest_marker("plain_starts"):
+            bed.env.update(request.getfixturevalue("quick_starts"))
         bed.ansible_cfg()
         yield bed
         assert not bed.counts["violations"], "a client broke the relay protocol"

@@ -1,8 +1,19 @@
-"""Loaded by every gcloud and Ansible of the end-to-end tests, which spend most of their time starting these two.
+"""Loaded by every gcloud and Ansible of the end-to-end tests, which would spend most of their time starting these two.
 
-Their imports make many objects and little garbage. Collecting it less often saves about a seventh of a gcloud start.
-The demo and the benchmarks do without this.
+The demo and the benchmarks do without this, and the tests marked `plain_starts` without BED_STARTS.
 """
 import gc
+import os
+import sys
 
+# Their imports make many objects and little garbage.
 gc.set_threshold(500_000)
+
+if folder := os.environ.get("BED_STARTS"):
+    program = sys.argv[1] if sys.argv[0] == "-c" and sys.argv[1:] else sys.argv[0]
+    if program.endswith("/lib/gcloud.py"):
+        import warm_gcloud
+        warm_gcloud.hand_over(folder)
+    elif os.path.basename(program).startswith("ansible"):
+        import warm_ansible
+        warm_ansible.remember_in(folder)
