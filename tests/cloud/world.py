@@ -106,6 +106,7 @@ class World:
     def __init__(self):
         self.round_trip = 0  # seconds, between the client and all of the cloud
         self.hours_ahead = 0  # of the guests' clocks
+        self.sshd_config, self.guest_variables = "", {}  # more lines for every sshd, and variables for its sessions
         self.quotas, self.used, self.began = Quotas(), Counter(), time.monotonic()
         self.vms = []
         self.outside = []  # the hosts of destination groups

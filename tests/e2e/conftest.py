@@ -1,10 +1,13 @@
 import itertools
+import os
+import shutil
 from pathlib import Path
 from subprocess import PIPE
 
 import pytest
 
 from cloud.bed import ANSIBLE, GCLOUD, MITOGEN, Bed
+from cloud.guest import GID, UID
 from helpers import B, C, use_mitogen
 
 TUNNELS = ["gcloud", "native"]
@@ -53,12 +56,15 @@ def version(request, need):
 
 @pytest.fixture(scope="session")
 def quick_starts():
-    """The variables with which gcloud and Ansible start quickly. The modules in python_start say how."""
+    """The variables with which gcloud and Ansible start quickly, and those for the VMs. See python_start."""
     with Bed() as bed:
         variables = {"PYTHONPATH": PYTHON_START, "CLOUDSDK_PYTHON_SITEPACKAGES": 1}
         server = bed.start(GCLOUD, bed.root, env={**variables, "CLOUDSDK_PYTHON_ARGS": "-mgcloud_server"}, stdin=PIPE)
         assert server.stdout.readline() == "ready\n", server.stderr.read()
-        yield {**variables, "BED_STARTS": bed.root}
+        # A copy, because the checkout may be closed to the VMs' uid.
+        for_vms = shutil.copytree(PYTHON_START, bed.root / "for-vms", ignore=shutil.ignore_patterns("__*"))
+        os.chown(for_vms, UID, GID)
+        yield {**variables, "BED_STARTS": bed.root}, {"PYTHONPATH": for_vms, "BED_STARTS": for_vms}
         assert not bed.counts, "a test's gcloud has used the server's surroundings"
 
 
@@ -68,7 +74,10 @@ def bed(request, tunnel):
         # Ansible looks for results a thousand times a second, at a cost to the tests that run beside it.
         bed.env.update(PYTHONPATH=PYTHON_START, ANSIBLE_INTERNAL_POLL_INTERVAL=0.01)
         if not request.node.get_closest_marker("plain_starts"):
-            bed.env.update(request.getfixturevalue("quick_starts"))
+            variables, bed.world.guest_variables = request.getfixturevalue("quick_starts")
+            bed.env.update(variables)
+            # OpenSSH's own choice, sntrup761, costs more than all the rest of a connection.
+            bed.world.sshd_config = "KexAlgorithms curve25519-sha256"
         bed.ansible_cfg()
         yield bed
         assert not bed.counts["violations"], "a client broke the relay protocol"

@@ -14,6 +14,9 @@ if folder := os.environ.get("BED_STARTS"):
     if program.endswith("/lib/gcloud.py"):
         import warm_gcloud
         warm_gcloud.hand_over(folder)
-    elif os.path.basename(program).startswith("ansible"):
+    elif (name := os.path.basename(program)).startswith("ansible") or "VM" in os.environ:
+        if name == "ansible-inventory" and "BED_ASKING" not in os.environ:
+            import same_inventory
+            same_inventory.answer_if_known()
         import warm_ansible
-        warm_ansible.remember_in(folder)
+        warm_ansible.prepare(is_module="VM" in os.environ)

@@ -1,45 +1,32 @@
-"""Spares Ansible the work that comes out the same at every start. It stays the process that its caller started."""
+"""Spares Ansible and its modules the work that comes out the same at every start. They stay the same processes."""
+import _imp
+import _sre
 import atexit
 import gc
-import hashlib
 import io
 import os
-import pickle
 import re
-import sys
 
-import _sre
-import yaml
+from memory import FOLDER, remembered
 
 
-def remembered(folder, question, answer):
-    path = f"{folder}/{hashlib.sha1(repr((sys.version, question)).encode()).hexdigest()}"
-    try:
-        with open(path, "rb") as file:
-            return pickle.load(file)
-    except FileNotFoundError:
-        found = answer()
-    with open(draft := f"{path}.{os.getpid()}", "wb") as file:
-        pickle.dump(found, file)
-    os.rename(draft, path)
-    return found
-
-
-def remember_long_yaml(folder):
+def remember_long_yaml():
     """Its table of redirected plugins and its list of settings."""
+    import pickle
+    import yaml
     parse = yaml.load
 
     def load(stream, Loader):
         if isinstance(stream, io.BufferedReader) and "/config/base.yml" in str(stream.name):
             stream = stream.read()
-        if Loader is not yaml.CSafeLoader or not isinstance(stream, (str, bytes)) or len(stream) < 50_000:
+        if Loader is not yaml.CSafeLoader or type(stream) not in (str, bytes) or len(stream) < 50_000:
             return parse(stream, Loader)
-        return remembered(folder, stream, lambda: parse(stream, Loader))
+        return pickle.loads(remembered(stream, lambda: pickle.dumps(parse(stream, Loader))))
 
     yaml.load = load
 
 
-def remember_patterns(folder):
+def remember_patterns():
     """Regular expressions, which Python's compiler for them turns into the arguments of _sre.compile."""
     compiler, translate = re._compiler, re._compiler.compile
 
@@ -52,12 +39,54 @@ def remember_patterns(folder):
     def compile(pattern, flags=0):
         if type(pattern) not in (str, bytes) or len(pattern) < 30:
             return translate(pattern, flags)
-        return _sre.compile(pattern, *remembered(folder, (pattern, flags), lambda: arguments(pattern, flags)))
+        return _sre.compile(pattern, *remembered((pattern, flags), lambda: arguments(pattern, flags)))
 
     compiler.compile = compile
 
 
-def remember_in(folder):
-    remember_long_yaml(folder)
-    remember_patterns(folder)
+def share_packed_modules():
+    """Ansible packs a module with all that it imports, and keeps that for one run. Its own modules are kept for all."""
+    import tempfile
+    make_folder, rename = tempfile.mkdtemp, os.rename
+    os.makedirs(shared := f"{FOLDER}-modules", exist_ok=True)
+
+    def mkdtemp(*arguments, **options):
+        folder = make_folder(*arguments, **options)
+        if str(options.get("prefix")).startswith("ansible-local-"):
+            os.mkdir(f"{folder}/ansiballz_cache")
+            for name in os.listdir(shared):
+                os.symlink(f"{shared}/{name}", f"{folder}/ansiballz_cache/{name}")
+        return folder
+
+    def rename_and_share(old, new, **options):
+        rename(old, new, **options)
+        if "/ansiballz_cache/ansible.modules." in str(new):
+            try:
+                os.link(new, f"{shared}/{os.path.basename(new)}")
+            except FileExistsError:
+                pass
+
+    tempfile.mkdtemp, os.rename = mkdtemp, rename_and_share
+
+
+def remember_zipped_code():
+    """Python keeps no bytecode of what it imports from an archive."""
+    import zipimport
+    compile_source = zipimport._compile_source
+
+    def compile(path, source):
+        code = remembered(source, lambda: compile_source(path, source))
+        _imp._fix_co_filename(code, path)
+        return code
+
+    zipimport._compile_source = compile
+
+
+def prepare(is_module):
+    remember_patterns()
     atexit.register(gc.freeze)  # which leaves the last collections nothing to look at
+    if is_module:
+        remember_zipped_code()
+    else:
+        remember_long_yaml()
+        share_packed_modules()
