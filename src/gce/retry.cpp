@@ -71,6 +71,10 @@ void check_vm(const std::function<Instance()>& look) {
 
 }  // namespace
 
+bool may_pass(Fault fault) {
+    return rule_for(fault).may_pass;
+}
+
 void retry(Deadline& deadline, const std::function<void()>& attempt, Evidence evidence) {
     Clock& clock = deadline.clock();
     std::optional<Steady::time_point> first_failed;

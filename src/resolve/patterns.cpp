@@ -7,6 +7,7 @@
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/os/sockets.hpp"
+#include "resolve/ranges.hpp"
 
 namespace iapssh::resolve {
 namespace {
@@ -23,26 +24,32 @@ bool has_own_colons(const std::string& piece) {
            (gce::parse_qualified(host) || !os::canonical_address(host).empty());
 }
 
-// At colons and spaces outside brackets. Keeps what is empty between colons.
+// Outside brackets. Keeps what is empty.
+Words split_outside_brackets(const std::string& text, char separator) {
+    Words pieces = {""};
+    int depth = 0;
+    for (const char c : text) {
+        depth += c == '[' ? 1 : c == ']' ? -1 : 0;
+        c == separator&& depth <= 0 ? static_cast<void>(pieces.emplace_back()) : pieces.back().push_back(c);
+    }
+    return pieces;
+}
+
+// And at spaces.
 Words split_at_colons(const std::string& text) {
     Words pieces;
     for (const auto& word : split_list(text, whitespace)) {
-        const bool is_whole = has_own_colons(word);
-        pieces.emplace_back();
-        int depth = 0;
-        for (const char c : word) {
-            depth += c == '[' ? 1 : c == ']' ? -1 : 0;
-            c == ':' && depth == 0 && !is_whole ? static_cast<void>(pieces.emplace_back()) : pieces.back().push_back(c);
-        }
+        append(pieces, has_own_colons(word) ? Words{word} : split_outside_brackets(word, ':'));
     }
     return pieces.empty() ? Words{""} : pieces;
 }
 
 Words pieces_of(const std::string& word) {
-    if (!contains(word, ",")) return split_at_colons(word);
+    const Words parts = split_outside_brackets(word, ',');
+    if (parts.size() == 1) return split_at_colons(word);
     Words pieces;
     Words labels;
-    for (const auto& part : split(word, ',')) {
+    for (const auto& part : parts) {
         const Words inner = split_at_colons(part);
         // Beside a comma, Ansible takes these for part of a name.
         if (inner.size() > 1) throw not_understood(word, "joins in two ways", "Use commas alone, or colons alone");
@@ -89,6 +96,11 @@ Term term_of(const std::string& piece, const std::string& word) {
     if (may_be_subscripted(term.text) && contains(last_brackets(term.text), ":")) {
         throw not_understood(piece, "has one of Ansible's subscripts", "Name the hosts, or use 'run --batch'");
     }
+    for (Brackets found{.after = term.text}; (found = first_numbers(found.after)).is_there();) {
+        if (found.ranges.empty()) {
+            throw not_understood(piece, "has numbers that are no range", "Write them as in 'web-[1,3,08-12]'");
+        }
+    }
     return term;
 }
 
@@ -104,6 +116,31 @@ bool matches(const Words& patterns, const std::string& word) {
         matched = true;
     }
     return matched;
+}
+
+bool Term::fits(const std::string& name) const {
+    return !name.empty() && !contains(name, "/") && fits_with_numbers(text, name, means_digits);
+}
+
+void settle_brackets(Term& term, const std::function<Words()>& names_taken) {
+    Brackets both{.after = term.text};
+    do {
+        both = first_numbers(both.after);
+    } while (both.is_there() && !both.may_be_digits);
+    if (!both.is_there()) return;
+    term.means_digits = true;
+    const Words by_digits = names_taken();
+    term.means_digits = false;
+    const Words by_number = names_taken();
+    if (by_digits.empty() || by_digits == by_number) return;
+    // Whoever writes [12-34] may well be at the wrong inventory, and [12] is too common to doubt.
+    term.means_digits = by_number.empty() && made_of(both.inside, "");
+    if (term.means_digits) return;
+    throw not_understood(
+        term.text,
+        sformat("means {} to clush and pdsh, and {} to the shell", first_set({join_some(by_number, 5), "no host"}),
+                join_some(by_digits, 5)),
+        sformat("Write [{},] for the first, or [{}] for the second", both.inside, as_list(both.inside)));
 }
 
 bool is_instance_id(std::string_view word) {

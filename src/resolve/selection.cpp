@@ -5,6 +5,7 @@
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/gce/retry.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "resolve/candidate.hpp"
 
@@ -25,7 +26,9 @@ public:
         read_hosts(terms);
         for (const Term& term : terms) tests_.push_back({term, meaning_here(term)});
         for (Test& test : tests_) {
+            settle_brackets(test.term, [&] { return names_taken_by(test); });
             if (test.term.role != Role::wanted) look_up_if_unknown(test);
+            if (test.term.role == Role::excluded && plain_ == PlainWord::one_vm) note_excluded(test);
         }
         for (Test& test : tests_) {
             if (test.term.role != Role::wanted) continue;
@@ -125,6 +128,12 @@ private:
         return taken;
     }
 
+    Words names_taken_by(Test test) {
+        Words names;
+        for (const Candidate* one : taken_by(test)) names.push_back(one->host().name);
+        return names;
+    }
+
     std::vector<Candidate*> wanted_by(Test& test) {
         // One whose labels are unknown is chosen, so that its failure is seen.
         if (!test.term.is_plain() || test.meaning == Meaning::group) return taken_by(test, true);
@@ -167,15 +176,18 @@ private:
         chosen_.emplace(std::move(key), std::move(one));
     }
 
+    void note_excluded(const Test& test) {
+        for (Candidate& one : candidates_) {
+            if (takes_by_name(test.term, test.meaning, one.host())) excluded_[one.vm_name()].push_back(&one);
+        }
+    }
+
     void refuse_if_excluded(const Target& target) {
-        for (Test& test : tests_) {
-            if (test.term.role != Role::excluded) continue;
-            for (Candidate& other : candidates_) {
-                if (!takes_by_name(test.term, test.meaning, other.host()) || !other.is_at(target.vm)) continue;
-                throw Error(sformat("{} is chosen and {} is excluded, but they are one VM, {}", target.host.name,
-                                    other.host().name, target.vm.label()),
-                            "Exclude both, or neither");
-            }
+        for (Candidate* other : excluded_[target.vm.name]) {
+            if (!other->is_at(target.vm)) continue;
+            throw Error(sformat("{} is chosen and {} is excluded, but they are one VM, {}", target.host.name,
+                                other->host().name, target.vm.label()),
+                        "Exclude both, or neither");
         }
     }
 
@@ -196,6 +208,7 @@ private:
     std::list<Candidate> candidates_;
     std::list<Candidate> looked_up_;
     std::vector<Test> tests_;
+    std::map<std::string, std::vector<Candidate*>> excluded_;  // by the name of their VM
     std::map<Words, Selected> chosen_;
     Words found_words_;
 };
@@ -211,9 +224,19 @@ std::vector<Host> project_hosts(Resolver& resolver, Deadline& deadline) {
 }
 
 Error nothing_matches(const Resolver& resolver, const Words& words) {
-    const std::string unread = resolver.catalog().summary().value_or(Summary{}).unread;
+    const Summary summary = resolver.catalog().summary().value_or(Summary{});
+    const std::string& unread = summary.unread;
     if (words.empty() || !unread.empty()) {
         return {first_set({unread, "there are no hosts"}), "See what 'ansible-inventory --list' says"};
+    }
+    const auto is_empty_group = [&](const std::string& word) {
+        const auto hosts = resolver.catalog().all_hosts(false);
+        return has_word(summary.groups, word) && word != "all" &&
+               std::none_of(hosts.begin(), hosts.end(), [&](auto& host) { return has_word(host.groups, word); });
+    };
+    if (words.size() == 1 && is_empty_group(after_last(words.front(), '@'))) {
+        return {"the group " + after_last(words.front(), '@') + " is empty",
+                "'iapssh ls --show-groups' lists the hosts"};
     }
     return {"no host matches " + join(words, " or "),
             first_set({resolver.suggestion(words.front()), "'iapssh ls' lists them all"}), Fault::vm_missing};
@@ -230,6 +253,32 @@ std::vector<openssh::LongOptions> flags_by_project(const openssh::LongOptions& f
     std::vector<openssh::LongOptions> each;
     for (const auto& project : projects) each.emplace_back(others).push_back({"project", project});
     return each;
+}
+
+std::vector<Selected> select_once(Resolver& resolver, const openssh::LongOptions& flags, const Words& words,
+                                  PlainWord meaning, Deadline& deadline) {
+    const std::vector<Term> terms = parse_patterns(words);
+    const auto each = flags_by_project(flags);
+    std::vector<bool> matched(terms.size());
+    Words found;
+    std::vector<Selected> all;
+    for (const auto& own : each) {
+        Resolver for_project = resolver.with_flags(own);
+        Selection selection(for_project, terms, meaning, deadline);
+        for (std::size_t at = 0; at < terms.size(); ++at) matched[at] = matched[at] || selection.has_matched(at);
+        append(found, selection.found_words());
+        for (const auto& [key, one] : selection.chosen()) {
+            if (!one.target.direct || &own == &each.front()) all.push_back(one);
+        }
+    }
+    // What one project lacks, another may have.
+    std::erase_if(all, [&](const Selected& one) { return is_missing(one) && has_word(found, one.word); });
+
+    for (std::size_t at = 0; at < terms.size(); ++at) {
+        if (!matched[at]) throw nothing_matches(resolver, {terms[at].text});
+    }
+    if (all.empty()) throw nothing_matches(resolver, words);
+    return all;
 }
 
 }  // namespace
@@ -254,27 +303,20 @@ std::vector<Host> hosts_to_choose(Resolver& resolver, const openssh::LongOptions
 
 std::vector<Selected> select_hosts(Resolver& resolver, const openssh::LongOptions& flags, const Words& words,
                                    PlainWord meaning, Deadline& deadline) {
-    const std::vector<Term> terms = parse_patterns(words);
-    const auto each = flags_by_project(flags);
-    std::vector<bool> matched(terms.size());
-    Words found;
+    // Each try has new resolvers, which ask for a list that fails once, and not once for each host.
     std::vector<Selected> all;
-    for (const auto& own : each) {
-        Resolver for_project = resolver.with_flags(own);
-        Selection selection(for_project, terms, meaning, deadline);
-        for (std::size_t at = 0; at < terms.size(); ++at) matched[at] = matched[at] || selection.has_matched(at);
-        append(found, selection.found_words());
-        for (const auto& [key, one] : selection.chosen()) {
-            if (!one.target.direct || &own == &each.front()) all.push_back(one);
-        }
+    try {
+        gce::retry(deadline, [&] {
+            all.clear();
+            all = select_once(resolver, flags, words, meaning, deadline);
+            for (const auto& [target, failure, word] : all) {
+                // A host that was named by itself has had its tries.
+                if (failure && word.empty() && gce::may_pass(failure->fault())) throw Error(*failure);
+            }
+        });
+    } catch (const Error&) {
+        if (all.empty()) throw;
     }
-    // What one project lacks, another may have.
-    std::erase_if(all, [&](const Selected& one) { return is_missing(one) && has_word(found, one.word); });
-
-    for (std::size_t at = 0; at < terms.size(); ++at) {
-        if (!matched[at]) throw nothing_matches(resolver, {terms[at].text});
-    }
-    if (all.empty()) throw nothing_matches(resolver, words);
     return all;
 }
 

@@ -9,8 +9,8 @@ from . import by_hand, calls, runs
 
 def main():
     parts = {part.__name__: part for part in (
-        by_hand.shell, by_hand.forward, by_hand.run, calls.call, calls.connect_far, calls.upload, calls.memory,
-        calls.inventory, runs.mitogen, runs.playbook, runs.raw, runs.ping, runs.bridges, runs.ahead,
+        by_hand.shell, by_hand.forward, by_hand.run, by_hand.choose, calls.call, calls.connect_far, calls.upload,
+        calls.memory, calls.inventory, runs.mitogen, runs.playbook, runs.raw, runs.ping, runs.bridges, runs.ahead,
         runs.scale)}
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")

@@ -5,7 +5,7 @@ import socket
 import time
 
 from .contenders import end_connections
-from .measure import compare, fleet, show, timed
+from .measure import ZONES, compare, fleet, show, timed
 
 
 def timed_shell(bed, argv):
@@ -94,3 +94,19 @@ def run(bed, options):
     compare(times, opened, pssh, most=0.35)
     compare(times, known, pssh, most=1.2)
     compare(times, first, pssh, most=1.2)
+
+
+def choose(bed, options):
+    """Choosing among 5,000 hosts, half of them by exclusion and half by intersection"""
+    bed.ansible_cfg()
+    groups = "".join(f"[{group}]\n{group}-[1:2500]\n" for group in ("web", "db"))
+    bed.write("hosts", f"{groups}[all:vars]\nproject=shop-prod\nzone={ZONES[0]}\n")
+    times = {pattern: [] for pattern in ("all:&web", "all:!db", "web-[1-2500]")}
+    for number in range(options.rounds + 1):  # the first reads the inventory
+        for pattern, seconds in times.items():
+            taken = timed(bed, "iapssh", "run", "--dry-run", pattern, "--", "true")
+            seconds += [taken] if number else []
+    for pattern, seconds in times.items():
+        show(pattern, seconds)
+    compare(times, "all:!db", "all:&web", most=1.5)
+    compare(times, "web-[1-2500]", "all:&web", most=1.5)

@@ -65,6 +65,34 @@ def test_a_term_that_chooses_nothing_runs_nothing(bed, shop):
         assert "the pattern '" in nothing_runs(bed, pattern, status=2)
 
 
+def test_numbers_in_brackets_are_read_as_clush_does(bed):
+    bed.inventory([bed.world.add_vm("shop-prod", B, f"web-{n}", labels={"shard": str(n)}) for n in (1, 2, 10, 11, 12)])
+    assert chosen(bed, "web-[10-12]") == chosen(bed, "shard=[10-12]") == ["web-10", "web-11", "web-12"]
+    assert chosen(bed, "all:!web-[2,10-11]") == ["web-1", "web-12"]
+    assert "web-12 to clush and pdsh, and web-1, web-2 to the shell" in nothing_runs(bed, "web-[12]", status=2)
+
+
+@pytest.mark.only("gcloud", "native")
+def test_zones_are_looked_up_again_after_an_outage(bed, shop, tunnel):
+    bed.write("hosts", "[web]\nweb-1\nweb-2\n[all:vars]\nproject=shop-prod")
+    bed.faults.api_errors = [503] * 1000
+    said = nothing_runs(bed, "web")
+    assert "web-2: iapssh: " in said and "currently unavailable" in said and "no known project" not in said
+    for words in (["run", "--wait=60", "web", "--", "true"], ["open", "--wait=60", "web"]):
+        for path in bed.state.glob("caches/*/list-*"):
+            path.unlink()
+        bed.faults.api_errors = [503, 503]
+        bed.run("iapssh", *words)
+        assert not bed.faults.api_errors
+
+
+def test_an_empty_group_is_said_to_be(bed, shop):
+    assert "the group spare is empty" in nothing_runs(bed, "spare")
+    assert "the group spare is empty" in refusal(bed, "spare", "true")
+    bed.ansible_cfg(iapssh=f"project = shop-prod\n[gcloud]\nzone = {B}")
+    assert "the group spare is empty" in refusal(bed, "ada@spare", "true")
+
+
 def test_an_excluded_vm_is_not_reached_under_another_name(bed, shop):
     assert "are one VM" in nothing_runs(bed, qualified(shop[0]), "web", "!db")
     bed.write("hosts", f"web-1\ndb-1\nbackup ansible_host={shop[0].address}\n[all:vars]\nproject=shop-prod")

@@ -13,6 +13,9 @@ struct Evidence {
     std::function<bool()> key_on_its_way{};
 };
 
+// Whether the policy would try again.
+bool may_pass(Fault fault);
+
 // The one retry policy. Repeats `attempt` for the deadline's "wait", counted from its first failure.
 void retry(Deadline& deadline, const std::function<void()>& attempt, Evidence evidence = {});
 

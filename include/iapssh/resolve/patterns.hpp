@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "iapssh/resolve/host.hpp"
 
 namespace iapssh::resolve {
@@ -11,17 +13,19 @@ bool matches(const Words& patterns, const std::string& word);
 bool is_instance_id(std::string_view word);
 
 // One part of what a person types to choose hosts: a name, a shell pattern, one of Ansible's groups, LABEL=VALUE or
-// an instance id. As in Ansible, "," and ":" join them, "&" narrows and "!" excludes.
+// an instance id. Brackets may hold numbers, as for clush and pdsh: [8-12], [01,03], [2-8/2].
+// As in Ansible, "," and ":" join them, "&" narrows and "!" excludes.
 struct Term {
     enum class Role { wanted, required, excluded };
 
     std::string text;
     Role role = Role::wanted;
-    std::string user{};  // before an "@"
+    std::string user{};        // before an "@"
+    bool means_digits = true;  // by brackets that can be read both ways, as [12] can
 
     // Whether it could be a host by itself.
     [[nodiscard]] bool is_plain() const { return text != "all" && made_of(text, "._-:/"); }
-    [[nodiscard]] bool fits(const std::string& name) const { return !name.empty() && matches({text}, name); }
+    [[nodiscard]] bool fits(const std::string& name) const;
 };
 
 // At least one is wanted: "all", if no other is. Throws on what is empty or not understood.
@@ -41,6 +45,9 @@ enum class Meaning {
 
 // Throws where Ansible would take it for other hosts of this inventory.
 Meaning meaning_of(const Term& term, const std::vector<Host>& inventory);
+
+// Chooses between the two readings of a term by the names of the hosts that each takes. Throws if both could be meant.
+void settle_brackets(Term& term, const std::function<Words()>& names_taken);
 
 // As far as the host's name and groups tell.
 bool takes_by_name(const Term& term, Meaning meaning, const Host& host);
