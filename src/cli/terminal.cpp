@@ -43,7 +43,8 @@ bool ask_person(const std::string& question) {
 }
 
 void show_progress(const std::string& text) {
-    if (os::is_terminal(2)) print_error(sformat("\r{:<40}\r{}", "", text));
+    // Wrapping is off meanwhile, since only the last row of a long line would be replaced.
+    if (os::is_terminal(2) && os::env("TERM") != "dumb") print_error("\r\x1b[K\x1b[?7l" + text + "\x1b[?7h");
 }
 
 std::string paint(const std::string& text, Colour colour) {

@@ -64,6 +64,7 @@ struct Isolate {
 
 process::process launch(asio::io_context& io, const Command& command, const RunOptions& options, int output,
                         int error) {
+    log_command(command);
     Environment variables = command.variables;
     variables.merge(options.environment.value_or(environment()));
     Words assignments;
@@ -82,8 +83,12 @@ process::process launch(asio::io_context& io, const Command& command, const RunO
 
 }  // namespace
 
+int start(const Command& command, const RunOptions& options) {
+    asio::io_context io;
+    return launch(io, command, options, options.output, options.error).detach().id();
+}
+
 RunResult Runner::run(const Command& command, const RunOptions& options) {
-    log_command(command);
     RunResult result;
     asio::io_context io;
     Capture out(io, result.out, options.max_output);

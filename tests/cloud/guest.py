@@ -46,6 +46,7 @@ class Guest:
         self.world, self.vm, self.folder, self.tools = world, vm, folder, tools
         self.sshd = None
         self.port = None
+        self.shell = "/bin/sh"  # every user's
         self.certified = set()
         self.named = set()  # the users that metadata has named
         self.starting = asyncio.Lock()
@@ -126,7 +127,7 @@ class Guest:
         for user, keys in users.items():
             self.make_folder(self.home(user))
             self.write(f"keys/{user}", "\n".join(keys) + "\n")
-        self.write("passwd", "".join(f"{user}:{passwords.get(user, 'x')}:{UID}:{GID}::{self.home(user)}:/bin/sh\n"
+        self.write("passwd", "".join(f"{user}:{passwords.get(user, 'x')}:{UID}:{GID}::{self.home(user)}:{self.shell}\n"
                                      for user in users) + f"guest:x:{UID}:{GID}::/:/bin/false\n")
         self.write("sudo_password", self.vm.sudo_password or "")
 

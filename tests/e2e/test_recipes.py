@@ -2,7 +2,7 @@
 import pytest
 
 from cloud.guest import free_port
-from helpers import B, places, qualified
+from helpers import B, fleet, places, qualified
 
 
 @pytest.mark.both
@@ -46,11 +46,30 @@ def test_testinfra_recipe(bed, web):
     assert "1 passed" in result.stdout
 
 
-def test_recipe_for_copying_to_and_from_many(bed, web):
-    bed.write("app.conf", "hello")
-    bed.run("ansible", "all", "-m", "copy", "-a", "src=app.conf dest=~/")
-    bed.run("ansible", "all", "-m", "fetch", "-a", "src=~/app.conf dest=fetched/")
-    assert [path.read_text() for path in bed.work.glob("fetched/web-1/**/app.conf")] == ["hello"]
+def test_recipes_for_copying_to_and_from_many(bed):
+    vms = fleet(bed, 2)
+    bed.enrol()
+    bed.run("iapssh", "env", "add", "prod")
+    bed.write(bed.home / "site/css/a b.css", "pushed")
+    (bed.home / "app.conf").write_bytes(conf := bytes(range(256)))
+
+    def elsewhere(recipe, status=0):
+        return bed.run("sh", "-ec", recipe, cwd=bed.home, status=status)
+
+    elsewhere("""
+        iapssh run --env prod 'web-*' -- 'cat > app.conf.new && mv app.conf.new app.conf' < app.conf
+        tar -czf - site | iapssh run --env prod 'web-*' -- tar -xzf -
+        iapssh run --project shop-prod --output-dir fetched 'web-*' -- cat app.conf
+        iapssh run --env prod --output-dir sites 'web-*' -- tar -czf - site
+        for file in sites/*.stdout; do mkdir "${file%.stdout}" && tar -xzf "$file" -C "${file%.stdout}"; done
+        """)
+    for vm in vms:
+        assert (bed.vm_home(vm) / "app.conf").read_bytes() == conf
+        assert (bed.home / f"fetched/{vm.name}.stdout").read_bytes() == conf
+        assert (bed.home / f"sites/{vm.name}/site/css/a b.css").read_text() == "pushed"
+    for flags in ("--env prod", "--project shop-prod", ""):
+        assert "iapssh: " in elsewhere(f"iapssh run {flags} --output-dir none 'db-*' -- cat app.conf", 1).stderr
+    assert "web-1 (exit 1)" in elsewhere("iapssh run --env prod --output-dir none 'web-*' -- cat missing", 1).stderr
 
 
 @pytest.mark.both

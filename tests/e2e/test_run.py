@@ -4,12 +4,12 @@ import json
 import os
 import random
 import re
-import signal
+import shlex
 from subprocess import PIPE
 
 import pytest
 
-from cloud.bed import processes_with, wait_until
+from cloud.bed import wait_until
 from helpers import B, fleet
 from test_terminal import terminal  # noqa: F401
 
@@ -20,10 +20,6 @@ def enrolled_fleet(bed, count):
     vms = fleet(bed, count)
     bed.enrol()
     return vms
-
-
-def on_vms(bed):
-    return str(processes_with(f"VM_ROOT={bed.root}/"))
 
 
 def outcomes(bed, *arguments, **options):
@@ -64,21 +60,6 @@ def test_forks_bound_it_and_bad_usage_runs_nothing(bed):
 
 
 @pytest.mark.only("gcloud", "native")
-@pytest.mark.parametrize("reuse", ["yes", "no"])
-@pytest.mark.parametrize("unread", [0, 8 << 20])
-def test_it_streams_and_ctrl_c_ends_the_commands(bed, reuse, unread):
-    enrolled_fleet(bed, 2)
-    with open(bed.write("input", "x" * unread) if unread else os.devnull) as given:
-        run = bed.start("iapssh", "run", f"--reuse={reuse}", "all", "--", "timeout 999 sh -c 'echo up; sleep 987'; :",
-                        stdin=given)
-    assert sorted(run.stdout.readline() for _ in range(2)) == ["web-0: up\n", "web-1: up\n"]
-    os.killpg(run.pid, signal.SIGINT)
-    bed.finish(run, status=-signal.SIGINT)
-    wait_until(lambda: "sleep 987" not in on_vms(bed), 20)
-    wait_until(lambda: reuse == "yes" or not bed.processes(), 20)
-
-
-@pytest.mark.only("gcloud", "native")
 def test_each_host_gets_the_input(bed):
     vms = enrolled_fleet(bed, 2)
     with open(bed.write("fix.sh", "echo $VM\nexit 4")) as script:
@@ -95,6 +76,7 @@ def test_each_host_gets_the_input(bed):
     with open(bed.work / "huge", "wb+") as huge:
         huge.truncate((64 << 20) + 1)
         result = bed.run("iapssh", "run", "all", "--", "echo ran", stdin=huge, status=1)
+        assert os.lseek(huge.fileno(), 0, os.SEEK_CUR) == 0, "on a slow disk, reading it would outlast the start"
     assert "larger than the limit of 64 MiB" in result.stderr and result.stdout == ""
 
 
@@ -106,35 +88,6 @@ def test_batches_stop_after_a_failure(bed):
     assert (sorted(hosts[:2]), sorted(hosts[2:])) == (["0", "1"], ["2", "3"])
     assert result.stderr.endswith("failed: web-2 (exit 3)\niapssh: not run on 1 host: web-4\n")
     assert outcomes(bed, "--batch=3", *command)[2:] == [("exited", 3), ("skipped", 255), ("skipped", 255)]
-
-
-def test_a_timeout_ends_the_command_and_covers_connecting(bed):
-    vms = enrolled_fleet(bed, 2)
-    bed.run("iapssh", "open", "web-0")
-    vms[1].ports = {}
-    assert outcomes(bed, "--timeout=2", "--wait=1h", "all", "--", "sleep 987", timeout=30) == [
-        ("timed-out", 255), ("unreached", 255)]
-    wait_until(lambda: "sleep 987" not in on_vms(bed), 20)
-
-
-@pytest.mark.slow
-@pytest.mark.only("gcloud", "native")
-def test_a_timeout_ends_the_command_without_a_shared_connection(bed, web):
-    assert outcomes(bed, "--reuse=no", "--timeout=20", "web-1", "--", "sleep 987", input="x") == [("timed-out", 255)]
-    wait_until(lambda: "sleep 987" not in on_vms(bed), 20)
-
-
-@pytest.mark.only("gcloud", "native")
-@pytest.mark.parametrize("reuse", ["yes", "no"])
-def test_a_lost_link_is_told_from_none(bed, reuse):
-    vms = enrolled_fleet(bed, 2)
-    vms[1].ports = {}
-    run = bed.start("iapssh", "run", f"--reuse={reuse}", "--wait=0", "all", "--", "echo $PPID; sleep 987")
-    wrapper = int(run.stdout.readline().split()[1])
-    with open(f"/proc/{wrapper}/stat") as stat:
-        sshd = int(stat.read().split()[3])
-    os.kill(sshd, signal.SIGKILL)
-    assert bed.finish(run, status=1).stderr.endswith("web-0 (link lost, may have run), web-1 (never connected)\n")
 
 
 def test_a_vm_that_does_not_start_the_command_is_no_success(bed, web):
@@ -181,6 +134,28 @@ def test_a_slow_reader_of_a_stdout_that_does_not_block(bed, web):
     with open(reader) as output:
         assert output.read() == "".join(f"web-1: {number}\n" for number in range(1, 30001))
     bed.finish(run)
+
+
+def test_a_command_with_input_may_write_to_a_stdout_that_does_not_block(bed, web):
+    program = """if True:
+        import os, select
+        os.set_blocking(1, False)
+        left = 20 << 20
+        while left:
+            select.select([], [1], [])
+            left -= os.write(1, b"x" * min(left, 1 << 16))
+        """
+    bed.world.round_trip = 0.1  # so that the pipe is full most of the time
+    bed.run("iapssh", "run", "--output-dir=out", "web-1", "--", f"python3 -c {shlex.quote(program)}", input="x")
+    assert (bed.work / "out/web-1.stdout").read_bytes() == b"x" * (20 << 20)
+
+
+def test_a_terminal_shows_progress_and_the_slow_hosts(bed, web, terminal):  # noqa: F811
+    vms = enrolled_fleet(bed, 3)
+    terminal.type("iapssh run all -- 'case $VM in *-2) until [ -e go ]; do sleep 0.1; done; echo late; esac'; echo $?.",
+                  "2 of 3 hosts done; waiting for web-2\n")
+    (bed.vm_home(vms[2]) / "go").touch()
+    terminal.expect("in shop-prod\nweb-2: late\n0.")
 
 
 def test_at_a_terminal(bed, web, terminal):  # noqa: F811

@@ -11,10 +11,7 @@ namespace iapssh::os {
 // A program that is written to and read from while it runs. It has a session of its own, and so no terminal.
 class Child {
 public:
-    // What it gets when this process ends, besides the end of its pipes.
-    enum class Orphan { signalled, left_alone };
-
-    explicit Child(const Command& command, Orphan orphan = Orphan::signalled);
+    explicit Child(const Command& command);
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     // Ends it if it still runs.
@@ -33,7 +30,8 @@ public:
         std::optional<int> status{};  // once it has ended; 128 + N after signal N
     };
     // Returns as soon as there is any, input has been taken or `other` can be read, and at the latest after 100 ms.
-    News wait(int other = -1);
+    // Unless it `reads`, the output stays in the pipes until the child has ended.
+    News wait(int other = -1, bool reads = true);
 
     // Closes its pipes, and gives it that long to end by itself.
     void hang_up(Milliseconds patience);

@@ -30,6 +30,9 @@ struct RunResult {
     std::string err{};
 };
 
+// Starts it with the streams that the options name, and gives its id. The caller has to wait for it.
+int start(const Command& command, const RunOptions& options);
+
 // The seam for child processes.
 class Runner {
 public:

@@ -1,5 +1,6 @@
 // The run subcommand.
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 
 #include "cli/run/fleet.hpp"
@@ -7,6 +8,7 @@
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/os/files.hpp"
+#include "iapssh/os/signals.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -69,7 +71,7 @@ std::string extent_of(const std::vector<HostRun>& runs, const std::vector<resolv
     }
     const auto direct = std::count_if(selected.begin(), selected.end(), [](auto& one) { return one.target.direct; });
     return sformat(
-        "{} in {}{}{}{}", count_of_hosts(runs.size()), first_set({join(parts, ", "), "no known project"}),
+        "{} in {}{}{}{}", count_of_hosts(runs.size()), join(parts, ", "),
         runs.size() > flags.batch ? sformat(", in batches of {}", flags.batch) : "",
         std::min(runs.size(), flags.batch) > flags.forks ? sformat(", {} at a time", flags.forks) : "",
         direct > 0 ? ", and not on " + count_of_hosts(static_cast<std::size_t>(direct)) + " outside IAP" : "");
@@ -83,10 +85,11 @@ void confirm_extent(const std::vector<HostRun>& runs, const std::string& extent)
     throw Error("nothing was run", "--dry-run lists the hosts, and --yes skips the question");
 }
 
-std::unique_ptr<Output> output_for(const Arguments& arguments, const std::vector<HostRun>& runs) {
-    if (arguments.has("json")) return output_as_json(runs);
-    if (arguments.has("fold")) return output_folded(runs);
-    return arguments.has("output-dir") ? output_as_files(runs, arguments.value("output-dir")) : output_as_lines(runs);
+std::unique_ptr<Output> output_for(const Arguments& arguments, const std::vector<HostRun>& runs, Printer& printer) {
+    if (arguments.has("json")) return output_as_json(runs, printer);
+    if (arguments.has("fold")) return output_folded(runs, printer);
+    if (arguments.has("output-dir")) return output_as_files(runs, printer, arguments.value("output-dir"));
+    return output_as_lines(runs, printer);
 }
 
 bool stdin_is_input() {
@@ -110,23 +113,32 @@ int run_run(const Arguments& arguments) {
         return std::any_of(runs.begin(), runs.end(), [](auto& run) { return run.selected.failure.has_value(); }) ? 1
                                                                                                                  : 0;
     }
-    const std::string extent = extent_of(runs, selected, flags);
-    if (!arguments.has("yes")) confirm_extent(runs, extent);
+    // If no host could be resolved, each says why.
+    const std::string extent = projects_of(runs).empty() ? "" : extent_of(runs, selected, flags);
+    if (!arguments.has("yes") && !extent.empty()) confirm_extent(runs, extent);
     std::optional<SharedInput> input;
     if (!arguments.has("no-input") && stdin_is_input()) input.emplace(0);
-    const auto output = output_for(arguments, runs);
-    print_error("iapssh: running on " + extent + "\n");
+    Printer printer;
+    const auto output = output_for(arguments, runs, printer);
+    if (!extent.empty()) print_error("iapssh: running on " + extent + "\n");
     context.confirm_users(selected);
 
-    Fleet fleet(context, runs, {join(arguments.command, " "), input ? &*input : nullptr, flags.timeout}, *output);
+    Fleet fleet(context, runs, {join(arguments.command, " "), input ? &*input : nullptr, flags.timeout}, *output,
+                printer);
+    os::catch_signals();
     const auto has_failure = [&] { return std::any_of(runs.begin(), runs.end(), std::mem_fn(&HostRun::has_failed)); };
-    for (std::size_t first = 0; first < runs.size() && !has_failure(); first += flags.batch) {
+    for (std::size_t first = 0; first < runs.size() && !has_failure() && !fleet.is_interrupted();
+         first += flags.batch) {
         fleet.run(first, std::min(first + flags.batch, runs.size()), flags.forks);
     }
     output->end();
-    print_error(summary_of(runs));
+    printer.put(2, summary_of(runs, fleet.is_interrupted()));
+    const int signal = os::release_signals();
+    // Whoever has typed Ctrl-C can type it again. A program that sends a signal expects the end.
+    printer.finish(signal == 0 || signal == SIGINT ? std::nullopt : std::optional(Seconds(5)));
+    if (signal != 0) std::raise(signal);
     if (fleet.is_still_connecting()) std::_Exit(1);
-    return has_failure() ? 1 : 0;
+    return has_failure() || printer.has_failed() ? 1 : 0;
 }
 
 }  // namespace iapssh::cli

@@ -1,119 +1,229 @@
 #include "cli/run/fleet.hpp"
 
-#include <cstdlib>
-
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/cli/dispatch.hpp"
-#include "iapssh/os/child.hpp"
 #include "iapssh/os/processes.hpp"
+#include "iapssh/os/signals.hpp"
 #include "iapssh/session/leases.hpp"
 
 namespace iapssh::cli {
+namespace {
 
-Fleet::Fleet(Context& context, std::vector<HostRun>& runs, Task task, Output& output)
+using openssh::keyword;
+
+// For a VM to say that a command has started, and again to end it.
+constexpr Seconds time_to_answer{10};
+// For the rest of the output of a command that has ended.
+constexpr Seconds time_to_drain{5};
+
+os::Command to_master(os::Command ssh, const std::string& operation) {
+    ssh.argv.insert(ssh.argv.begin() + 1, {"-O", operation});
+    return ssh;
+}
+
+openssh::Call reading_a_line(openssh::Call call) {
+    call.operands.emplace_back(line_reader);
+    return call;
+}
+
+}  // namespace
+
+Fleet::Fleet(Context& context, std::vector<HostRun>& runs, Task task, Output& output, Printer& printer)
     : context_(context),
       runs_(runs),
       task_(std::move(task)),
       output_(output),
-      wrapper_(digest({std::to_string(os::own_id()), std::to_string(context.clock.unix_nanoseconds())})),
-      ways_(runs.size()) {
-    for (std::size_t host = 0; host < runs.size(); ++host) {
-        auto& [target, failure, word] = runs[host].selected;
+      printer_(printer),
+      mark_(digest({std::to_string(os::own_id()), std::to_string(context.clock.unix_nanoseconds())})),
+      hosts_(runs.size()) {
+    for (std::size_t index = 0; index < runs.size(); ++index) {
+        auto& [target, failure, word] = runs[index].selected;
+        hosts_[index].index = index;
         try {
-            if (!failure) ways_[host] = {&context.services(target).backend, context.options_among_many(target)};
+            if (!failure)
+                hosts_[index] = {index, &context.services(target).backend, context.options_among_many(target)};
         } catch (const Error& error) {
             failure = error;
         }
     }
 }
 
-os::Command Fleet::make_ready(std::size_t host) {
-    const resolve::Target& target = runs_[host].selected.target;
-    openssh::Call call = target.call;
-    call.options.push_back({'T'});
-    call.operands.push_back(wrapper_.around(task_.command, task_.input != nullptr));
+bool Fleet::is_interrupted() const {
+    return os::caught_signal() != 0 || printer_.has_failed();
+}
+
+bool Fleet::must_stop(const Host& host) const {
+    return is_interrupted() || Steady::now() >= host.limit;
+}
+
+Error Fleet::too_late() const {
+    return {sformat("no connection within the {} s of --timeout", task_.timeout.value_or(Seconds(0)).count()), "",
+            Fault::timed_out};
+}
+
+os::Command Fleet::command_for(const Host& host, const openssh::Call& call) {
     Deadline deadline = context_.deadline_for();
-    return session::Router(*ways_[host].backend, context_.runner, ways_[host].options, deadline)
-        .connect(call, target.vm);
+    return session::Router(*host.backend, context_.runner, host.options, deadline)
+        .connect(call, runs_[host.index].selected.target.vm);
 }
 
-std::optional<os::Command> Fleet::connect(std::size_t host, Limit limit) {
-    const auto& [target, failure, word] = runs_[host].selected;
-    try {
-        if (failure) throw Error(*failure);
-        if (!limit) return make_ready(host);
-        // A thread cannot be stopped. One that is given up starts no command.
-        auto connecting = std::async(std::launch::async, [this, host] { return make_ready(host); });
-        if (connecting.wait_until(*limit) == std::future_status::ready) return connecting.get();
-        const std::lock_guard lock(mutex_);
-        given_up_.push_back(std::move(connecting));
-        throw Error(sformat("no connection within the {} s of --timeout", task_.timeout->count()), "");
-    } catch (const Error& error) {
-        const std::string words = (failure ? error : error.about(target.vm.label())).what();
-        log::record_error(words);
-        output_.explain(host, "iapssh: " + words + "\n");
-        return std::nullopt;
+// A thread cannot be stopped. One that is given up starts no command.
+os::Command Fleet::connect(const Host& host, const openssh::Call& call) {
+    auto connecting = std::async(std::launch::async, [this, &host, call] { return command_for(host, call); });
+    while (connecting.wait_for(Milliseconds(100)) != std::future_status::ready && !must_stop(host)) {
     }
+    if (!must_stop(host)) return connecting.get();
+    const std::lock_guard lock(mutex_);
+    given_up_.push_back(std::move(connecting));
+    throw too_late();
 }
 
-Ending Fleet::attend(std::size_t host, const os::Command& ssh, Limit limit) {
-    const resolve::Target& target = runs_[host].selected.target;
-    const bool is_shared = ways_[host].options.reuse;
-    // On a signal, gcloud kills its ssh and tunnel at once, and the VM is never told. Closed pipes do get through.
-    os::Child child(ssh, is_shared ? os::Child::Orphan::signalled : os::Child::Orphan::left_alone);
-    // So that the tunnel can say why it was lost.
-    if (is_shared) session::note_caller({ways_[host].backend->config(), target.call, target.vm}, child.id());
+void Fleet::visit(const Host& host) {
+    const auto& [target, failure, word] = runs_[host.index].selected;
+    if (failure) throw Error(*failure);
+    // Forwards and a command in ssh_config are meant for a shell on one host.
+    openssh::Call call = target.call;
+    call.options.insert(call.options.begin(),
+                        {keyword("ClearAllForwardings", "yes"), keyword("RemoteCommand", "none")});
+    call.options.push_back({'T'});
+    if (!host.options.reuse || !session::can_share(call, host.options.run.has_value())) {
+        return visit_unshared(host, call);
+    }
+    attend(host, connect(host, reading_a_line(call)), {host.backend->config(), call, target.vm});
+}
 
-    Wrapper wrapper = wrapper_;
-    bool released = false;
+// With a master that no other call will find, as a script would make one. The token keeps the path from being made.
+void Fleet::visit_unshared(const Host& host, openssh::Call call) {
+    call.options.push_back({'S', "/%C-" + mark_});
+    openssh::Call opening = call;
+    opening.options.insert(opening.options.begin(), {{'M'}, {'N'}, keyword("ControlPersist", "no")});
+    const session::Socket socket =
+        session::NamedMaster::of(opening, runs_[host.index].selected.target.vm, false)->socket();
+    os::Child master(connect(host, opening));
+    session::note_carrier(socket, master.id());
+    const auto goes_on = [&] {
+        const os::Child::News news = master.wait();
+        if (!news.err.empty()) output_.explain(host.index, news.err);
+        return !news.status;
+    };
+    while (!socket.answers()) {
+        if (!goes_on()) return;
+        if (must_stop(host)) throw too_late();
+    }
+    const os::Command ssh = command_for(host, reading_a_line(call));
+    attend(host, ssh, socket);
+    if (runs_[host.index].ending == Ending::lost && !goes_on()) return;
+    // On a signal, gcloud kills its ssh and tunnel at once, and the VM is never told.
+    ask(to_master(ssh, "exit"), "");
+    master.hang_up(Seconds(2));
+}
+
+// Gives the descriptor to wait for, if the input has nothing just now.
+int Fleet::feed(os::Child& child, std::size_t& fed) {
+    if (!child.has_taken_all()) return -1;
+    const auto more = task_.input != nullptr ? task_.input->after(fed) : std::nullopt;
+    more ? child.send(*more) : child.end_input();
+    fed += more ? more->size() : 0;
+    return more && more->empty() ? task_.input->descriptor() : -1;
+}
+
+// The status of an ssh with that input; -1 if it takes too long.
+int Fleet::ask(const os::Command& ssh, const std::string& line) try {
+    os::Child child(ssh);
+    child.send(line);
+    child.end_input();
+    for (const auto limit = Steady::now() + time_to_answer; Steady::now() < limit && !os::is_signal_repeated();) {
+        if (const auto status = child.wait().status) return *status;
+    }
+    return -1;
+} catch (const Error& error) {
+    log::info(error.what());
+    return -1;
+}
+
+void Fleet::attend(const Host& host, const os::Command& ssh, const session::Socket& socket) {
+    HostRun& run = runs_[host.index];
+    Scripts scripts(mark_);
+    os::Child child(ssh);
+    session::note_caller(socket, child.id());  // so that the tunnel can say why it was lost
+    child.send(scripts.to_start(task_.command));
+
+    std::optional<int> status;
     std::size_t fed = 0;
-    for (;;) {
-        // An open connection is spared the round trip. Any other may yet fail, and then nothing must have started.
-        if (!released && (is_shared || wrapper.is_ready())) {
-            released = true;
-            child.send(Wrapper::go);
+    const auto step = [&](bool is_ending) {
+        try {
+            const auto news = is_ending ? child.wait() : child.wait(feed(child, fed), !printer_.is_full());
+            status = news.status;
+            if (const auto own = scripts.own_part(1, news.out); !own.empty()) output_.take(host.index, 1, own);
+            if (const auto own = scripts.own_part(2, news.err); !own.empty()) output_.take(host.index, 2, own);
+        } catch (const std::exception& error) {
+            printer_.fail(error);
         }
-        int awaited = -1;
-        if (released && task_.input != nullptr && child.has_taken_all()) {
-            const auto more = task_.input->after(fed);
-            more ? child.send(*more) : child.end_input();
-            fed += more ? more->size() : 0;
-            if (more && more->empty()) awaited = task_.input->descriptor();
-        }
-        const auto [out, err, status] = child.wait(awaited);
-        const bool is_late = limit && Steady::now() >= *limit;
-        if (const std::string own = wrapper.unwrap(out, status || is_late); !own.empty()) output_.take(host, 1, own);
-        if (!err.empty()) released ? output_.take(host, 2, err) : output_.explain(host, err);
-        if (!status && !is_late) continue;
+    };
+    const auto read_for = [&](Seconds time, const auto& is_enough) {
+        const auto limit = Steady::now() + time;
+        while (!status && !is_enough() && Steady::now() < limit && !os::is_signal_repeated()) step(true);
+    };
+    while (!status && !must_stop(host)) step(false);
 
-        if (!released) return Ending::unreached;
-        if (!status && !is_shared) child.hang_up(Seconds(5));
-        if (!status) return Ending::timed_out;
-        if (*status == 255 && !wrapper.saw_exit_255()) return Ending::lost;
-        if (!wrapper.is_ready()) {
-            output_.explain(host, sformat("iapssh: the VM did not start sh, and ssh ended with {}\n", *status));
-            return Ending::unreached;
-        }
-        runs_[host].status = *status;
-        return Ending::exited;
+    // The input stays open until the command has been ended.
+    const Ending stopped = is_interrupted() ? Ending::interrupted : Ending::timed_out;
+    read_for(time_to_answer, [&] { return scripts.has_started(); });
+    int answer = status ? status_had_finished : -1;
+    if (!status && scripts.has_started()) answer = ask(ssh, scripts.to_end(task_.input != nullptr));
+    const bool is_gone = answer == status_ended || answer == status_had_finished;
+    read_for(is_gone ? time_to_drain : Seconds(1), [] { return false; });
+
+    if (const auto text = scripts.preamble(); !text.empty()) output_.explain(host.index, text);
+    if (!status || answer != status_had_finished) {
+        run.ending = stopped;
+        // What has left the session may still hold its output open.
+        run.may_still_run = !is_gone || !status;
+    } else if (status == 255 && ask(to_master(ssh, "check"), "") != 0) {
+        run.ending = Ending::lost;
+        run.may_still_run = true;
+    } else if (scripts.has_started()) {
+        run.ending = Ending::exited;
+        run.status = *status;
+    } else {
+        throw Error(sformat("the VM did not start sh, and ssh ended with {}", *status), "");
     }
+}
+
+void Fleet::note_progress(std::size_t index, bool is_done) {
+    const std::lock_guard lock(mutex_);
+    is_done ? static_cast<void>(std::erase(running_, runs_[index].label)) : running_.push_back(runs_[index].label);
+    done_ += is_done ? 1 : 0;
+    const std::string awaited = running_.empty() ? "" : "; waiting for " + printable(join_some(running_, 3));
+    printer_.set_progress(sformat("{} of {} done{}", done_, count_of_hosts(runs_.size()), awaited));
 }
 
 void Fleet::run(std::size_t first, std::size_t last, std::size_t at_once) {
-    const auto work = [&](std::size_t index) {
-        const std::size_t host = first + index;
+    const auto work = [&](std::size_t offset) {
+        if (is_interrupted()) return;
+        Host& host = hosts_[first + offset];
+        HostRun& run = runs_[host.index];
+        if (task_.timeout) host.limit = Steady::now() + *task_.timeout;
+        note_progress(host.index, false);
+        run.ending = Ending::unreached;
         try {
-            const Limit limit = task_.timeout ? Limit(Steady::now() + *task_.timeout) : std::nullopt;
-            const auto ssh = connect(host, limit);
-            runs_[host].ending = ssh ? attend(host, *ssh, limit) : Ending::unreached;
-            output_.end_host(host);
+            try {
+                visit(host);
+            } catch (const Error& error) {
+                const std::string words =
+                    (run.selected.failure ? error : error.about(run.selected.target.vm.label())).what();
+                if (error.fault() == Fault::timed_out && is_interrupted()) {
+                    run.ending = Ending::skipped;
+                } else {
+                    log::record_error(words);
+                    output_.explain(host.index, "iapssh: " + words + "\n");
+                }
+            }
+            output_.end_host(host.index);
         } catch (const std::exception& error) {
-            // With its input or output gone, the whole run ends as it does on Ctrl-C.
-            const std::lock_guard lock(mutex_);
-            report(error);
-            std::_Exit(1);
+            printer_.fail(error);
         }
+        note_progress(host.index, true);
     };
     os::for_each_in_parallel(last - first, work, at_once);
 }

@@ -5,7 +5,8 @@
 #include "cli/context.hpp"
 #include "cli/run/input.hpp"
 #include "cli/run/output.hpp"
-#include "cli/run/wrapper.hpp"
+#include "cli/run/scripts.hpp"
+#include "iapssh/os/child.hpp"
 
 namespace iapssh::cli {
 
@@ -17,37 +18,50 @@ struct Task {
 };
 
 // Runs a task on hosts. Each has a thread, which makes its connection ready and then attends to its ssh.
+// That ssh is always the client of a master, which carries the session that ends the command, and outlives an exit 255.
 class Fleet {
 public:
-    Fleet(Context& context, std::vector<HostRun>& runs, Task task, Output& output);
+    Fleet(Context& context, std::vector<HostRun>& runs, Task task, Output& output, Printer& printer);
 
     // Sets how each of those from `first` to before `last` has ended.
     void run(std::size_t first, std::size_t last, std::size_t at_once);
 
-    // Whether a host that timed out is still being connected to. The destructor would wait for that.
+    // By a signal, or because its input or output has failed.
+    [[nodiscard]] bool is_interrupted() const;
+    // Whether a host that was given up is still being connected to. The destructor would wait for that.
     [[nodiscard]] bool is_still_connecting() const { return !given_up_.empty(); }
 
 private:
-    using Limit = std::optional<Steady::time_point>;
-
-    // What only one thread at a time may ask the Context for.
-    struct Way {
+    struct Host {
+        std::size_t index = 0;
+        // What only one thread at a time may ask the Context for.
         session::Backend* backend = nullptr;
         session::ConnectOptions options{};
+        Steady::time_point limit = Steady::time_point::max();
     };
 
-    os::Command make_ready(std::size_t host);
-    std::optional<os::Command> connect(std::size_t host, Limit limit);
-    Ending attend(std::size_t host, const os::Command& ssh, Limit limit);
+    [[nodiscard]] bool must_stop(const Host& host) const;
+    [[nodiscard]] Error too_late() const;
+    os::Command command_for(const Host& host, const openssh::Call& call);
+    os::Command connect(const Host& host, const openssh::Call& call);
+    void visit(const Host& host);
+    void visit_unshared(const Host& host, openssh::Call call);
+    void attend(const Host& host, const os::Command& ssh, const session::Socket& socket);
+    int feed(os::Child& child, std::size_t& fed);
+    int ask(const os::Command& ssh, const std::string& line);
+    void note_progress(std::size_t index, bool is_done);
 
     Context& context_;
     std::vector<HostRun>& runs_;
     Task task_;
     Output& output_;
-    const Wrapper wrapper_;
-    std::vector<Way> ways_;
+    Printer& printer_;
+    const std::string mark_;
+    std::vector<Host> hosts_;
     std::mutex mutex_;
     std::vector<std::future<os::Command>> given_up_;
+    Words running_;  // the slowest first
+    std::size_t done_ = 0;
 };
 
 }  // namespace iapssh::cli

@@ -34,7 +34,9 @@ std::string words_for_ending(const HostRun& run) {
         case Ending::lost:
             return "link lost, may have run";
         case Ending::timed_out:
-            return "timed out";
+            return run.may_still_run ? "timed out, may still run" : "timed out";
+        case Ending::interrupted:
+            return run.may_still_run ? "interrupted, may still run" : "interrupted";
         default:
             return sformat("exit {}", run.status);
     }
@@ -88,16 +90,21 @@ std::string plan_of(const std::vector<HostRun>& runs) {
     return table(rows);
 }
 
-std::string summary_of(const std::vector<HostRun>& runs) {
+std::string summary_of(const std::vector<HostRun>& runs, bool was_interrupted) {
+    Words finished;
     Words failed;
     Words left;
     for (const auto& run : runs) {
-        if (run.has_failed()) failed.push_back(sformat("{} ({})", printable(run.label), words_for_ending(run)));
-        if (run.ending == Ending::skipped) left.push_back(printable(run.label));
+        if (run.has_failed()) failed.push_back(sformat("{} ({})", run.label, words_for_ending(run)));
+        if (run.ending == Ending::skipped) left.push_back(run.label);
+        if (run.status == 0 && was_interrupted) finished.push_back(run.label);
     }
-    if (failed.empty()) return "";
-    return sformat("iapssh: {} of {} failed: {}\n", failed.size(), count_of_hosts(runs.size()), join(failed, ", ")) +
-           (left.empty() ? "" : sformat("iapssh: not run on {}: {}\n", count_of_hosts(left.size()), join(left, ", ")));
+    const auto line = [](const std::string& heading, const Words& hosts) {
+        return hosts.empty() ? "" : sformat("iapssh: {}: {}\n", heading, printable(join(hosts, ", ")));
+    };
+    return line("finished on " + count_of_hosts(finished.size()), finished) +
+           line(sformat("{} of {} failed", failed.size(), count_of_hosts(runs.size())), failed) +
+           line("not run on " + count_of_hosts(left.size()), left);
 }
 
 }  // namespace iapssh::cli

@@ -5,10 +5,11 @@
 namespace iapssh::cli {
 
 enum class Ending {
-    skipped,    // an earlier batch failed
+    skipped,    // an earlier batch failed, or the run was interrupted before it began here
     unreached,  // the command is sure not to have started
     lost,       // it may have done anything
     timed_out,
+    interrupted,
     exited,
 };
 
@@ -17,7 +18,8 @@ struct HostRun {
     resolve::Selected selected;
     std::string label;  // no other has it
     Ending ending = Ending::skipped;
-    int status = 255;  // the command's, if it exited
+    int status = 255;            // the command's, if it exited
+    bool may_still_run = false;  // its end has not been seen
 
     [[nodiscard]] bool has_failed() const { return ending != Ending::skipped && status != 0; }
 };
@@ -30,7 +32,7 @@ std::string count_of_hosts(std::size_t count);
 std::map<std::string, int> projects_of(const std::vector<HostRun>& runs);
 // A table of the VMs and users.
 std::string plan_of(const std::vector<HostRun>& runs);
-// The lines that name those that failed and those that were left.
-std::string summary_of(const std::vector<HostRun>& runs);
+// The lines that name those that failed and those that were left, and after an interruption the others too.
+std::string summary_of(const std::vector<HostRun>& runs, bool was_interrupted);
 
 }  // namespace iapssh::cli

@@ -11,7 +11,7 @@ class SharedInput {
 public:
     static constexpr std::size_t default_limit = std::size_t{64} << 20;
 
-    // Reads as long as bytes keep coming, so that too much is mostly refused before anything runs.
+    // Refuses a file by its size. Reads as long as bytes keep coming, so that a pipe too is mostly refused at once.
     explicit SharedInput(int descriptor, std::size_t limit = default_limit);
 
     [[nodiscard]] int descriptor() const { return descriptor_; }
@@ -20,6 +20,7 @@ public:
 
 private:
     void read_more();
+    void refuse_beyond_limit(std::size_t size) const;
 
     int descriptor_;
     std::size_t limit_;

@@ -1,12 +1,11 @@
 #include "cli/run/output.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 
 #include "base/json.hpp"
-#include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
+#include "iapssh/os/descriptor.hpp"
 #include "iapssh/os/files.hpp"
 
 namespace iapssh::cli {
@@ -32,20 +31,9 @@ std::string harmless(std::string_view line) {
     return join(cells, "\t");
 }
 
-void print_behind(const std::string& front, std::string_view lines, int stream) {
-    if (lines.empty()) return;
-    if (lines.ends_with('\n')) lines.remove_suffix(1);
-    const bool at_terminal = os::is_terminal(stream);
-    std::string text;
-    for (const auto& line : split(lines, '\n')) text += front + (at_terminal ? harmless(line) : line) + "\n";
-    static std::mutex one_at_a_time;
-    const std::lock_guard lock(one_at_a_time);
-    stream == 1 ? print(text) : print_error(text);
-}
-
 class LineOutput final : public Output {
 public:
-    explicit LineOutput(const std::vector<HostRun>& runs) : runs_(runs), unended_(runs.size()) {}
+    using Output::Output;
 
     void take(std::size_t host, int stream, std::string_view bytes) override {
         std::string& text = unended_[host][stream];
@@ -65,13 +53,12 @@ private:
         text.erase(0, count);
     }
 
-    const std::vector<HostRun>& runs_;
-    std::vector<Streams> unended_;
+    std::vector<Streams> unended_{runs_.size()};
 };
 
 class KeptOutput : public Output {
 public:
-    explicit KeptOutput(const std::vector<HostRun>& runs) : runs_(runs), kept_(runs.size()) {}
+    using Output::Output;
 
     void take(std::size_t host, int stream, std::string_view bytes) override {
         std::string& text = kept_[host].streams[stream];
@@ -85,8 +72,7 @@ protected:
         std::set<int> truncated;
     };
 
-    const std::vector<HostRun>& runs_;
-    std::vector<Kept> kept_;
+    std::vector<Kept> kept_{runs_.size()};
 };
 
 class JsonOutput final : public KeptOutput {
@@ -94,11 +80,9 @@ public:
     using KeptOutput::KeptOutput;
 
     void end() override {
-        const std::map<Ending, const char*> names = {{Ending::skipped, "skipped"},
-                                                     {Ending::unreached, "unreached"},
-                                                     {Ending::lost, "lost"},
-                                                     {Ending::timed_out, "timed-out"},
-                                                     {Ending::exited, "exited"}};
+        const std::map<Ending, const char*> names = {
+            {Ending::skipped, "skipped"},     {Ending::unreached, "unreached"},     {Ending::lost, "lost"},
+            {Ending::timed_out, "timed-out"}, {Ending::interrupted, "interrupted"}, {Ending::exited, "exited"}};
         boost::json::array records;
         for (std::size_t host = 0; host < runs_.size(); ++host) {
             const resolve::Target& target = runs_[host].selected.target;
@@ -108,11 +92,12 @@ public:
                                                   {"project", target.vm.project},
                                                   {"outcome", names.at(runs_[host].ending)},
                                                   {"status", runs_[host].status},
+                                                  {"may_still_run", runs_[host].may_still_run},
                                                   {"stdout", valid_utf8(kept_[host].streams[1])},
                                                   {"stderr", valid_utf8(kept_[host].streams[2])},
                                                   {"truncated", !kept_[host].truncated.empty()}});
         }
-        print(boost::json::serialize(records) + "\n");
+        printer_.put(1, boost::json::serialize(records) + "\n");
     }
 };
 
@@ -162,7 +147,7 @@ private:
 
 class FileOutput final : public Output {
 public:
-    FileOutput(const std::vector<HostRun>& runs, const std::string& folder) : runs_(runs) {
+    FileOutput(const std::vector<HostRun>& runs, Printer& printer, const std::string& folder) : Output(runs, printer) {
         std::set<std::string> names;
         for (const auto& run : runs) {
             // An inventory can hold any name, and a disk may not tell capitals apart.
@@ -193,7 +178,7 @@ public:
     }
 
     void end_host(std::size_t host) override {
-        if (runs_[host].ending == Ending::unreached) return;
+        if (runs_[host].ending == Ending::unreached || runs_[host].ending == Ending::skipped) return;
         for (const int stream : {1, 2}) take(host, stream, "");
     }
 
@@ -202,26 +187,34 @@ private:
         return stems_[host] + (stream == 1 ? ".stdout" : ".stderr");
     }
 
-    const std::vector<HostRun>& runs_;
     Words stems_;
 };
 
 }  // namespace
 
-std::unique_ptr<Output> output_as_lines(const std::vector<HostRun>& runs) {
-    return std::make_unique<LineOutput>(runs);
+void Output::print_behind(const std::string& front, std::string_view lines, int stream) {
+    if (lines.empty()) return;
+    if (lines.ends_with('\n')) lines.remove_suffix(1);
+    const bool at_terminal = os::is_terminal(stream);
+    std::string text;
+    for (const auto& line : split(lines, '\n')) text += front + (at_terminal ? harmless(line) : line) + "\n";
+    printer_.put(stream, std::move(text));
 }
 
-std::unique_ptr<Output> output_as_json(const std::vector<HostRun>& runs) {
-    return std::make_unique<JsonOutput>(runs);
+std::unique_ptr<Output> output_as_lines(const std::vector<HostRun>& runs, Printer& printer) {
+    return std::make_unique<LineOutput>(runs, printer);
 }
 
-std::unique_ptr<Output> output_folded(const std::vector<HostRun>& runs) {
-    return std::make_unique<FoldedOutput>(runs);
+std::unique_ptr<Output> output_as_json(const std::vector<HostRun>& runs, Printer& printer) {
+    return std::make_unique<JsonOutput>(runs, printer);
 }
 
-std::unique_ptr<Output> output_as_files(const std::vector<HostRun>& runs, const std::string& folder) {
-    return std::make_unique<FileOutput>(runs, folder);
+std::unique_ptr<Output> output_folded(const std::vector<HostRun>& runs, Printer& printer) {
+    return std::make_unique<FoldedOutput>(runs, printer);
+}
+
+std::unique_ptr<Output> output_as_files(const std::vector<HostRun>& runs, Printer& printer, const std::string& folder) {
+    return std::make_unique<FileOutput>(runs, printer, folder);
 }
 
 }  // namespace iapssh::cli

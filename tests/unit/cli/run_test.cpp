@@ -1,38 +1,69 @@
 #include "cli/run/input.hpp"
-#include "cli/run/wrapper.hpp"
+#include "cli/run/scripts.hpp"
+#include "iapssh/base/quoting.hpp"
+#include "iapssh/os/child.hpp"
 #include "support.hpp"
 
 namespace iapssh::cli {
 namespace {
 
-TEST(Wrapper, TakesOutItsMarksHoweverTheStreamIsCut) {
-    const Words pieces = {"a", "\n", "\x1e", "\x1emar", "\x1emarkA", "\x1emarkR", "\x1emarkX"};
+// What a VM does with this input.
+os::RunResult on_vm(const std::string& input) {
+    os::Pipe pipe = os::make_pipe();
+    os::write_all(pipe.write.get(), input);
+    pipe.write.close();
+    return run({{"/bin/sh", "-c", line_reader}}, {.input = pipe.read.get()});
+}
+
+TEST(Scripts, GiveWhatFollowsTheMarkHoweverTheStreamIsCut) {
     std::mt19937 random(1);
     for (int round = 0; round < 2000; ++round) {
-        std::string stream;
-        std::string own;
-        for (auto count = random() % 8; count > 0; --count) {
-            const std::string& piece = pieces[random() % pieces.size()];
-            stream += piece;
-            if (!contains(piece, "mark")) own += piece;
-        }
-        Wrapper wrapper("mark");
+        const std::string own = awkward_text(random) + "mark-1 7 7\n";
+        const std::string stream = awkward_text(random) + "mark-1 42 9\n" + own;
+        Scripts scripts("mark");
         std::string found;
         for (std::size_t at = 0, size = 0; at < stream.size(); at += size) {
             size = random() % 5;
-            found += wrapper.unwrap(stream.substr(at, size), false);
+            found += scripts.own_part(1, stream.substr(at, size));
         }
-        ASSERT_EQ(found + wrapper.unwrap("", true), own) << printable(stream);
-        ASSERT_EQ(wrapper.is_ready(), contains(stream, "markR"));
-        ASSERT_EQ(wrapper.saw_exit_255(), contains(stream, "markX"));
+        ASSERT_EQ(found, own) << printable(stream);
+        ASSERT_PRED2(contains, scripts.to_end(false), "id=42 born=9 ");
     }
 }
 
-TEST(Wrapper, StartsNothingBeforeItIsTold) {
-    Wrapper wrapper("mark");
-    const os::RunResult result = run({{"/bin/sh", "-c", wrapper.around("echo ran", true)}});
-    EXPECT_EQ(wrapper.unwrap(result.out, true), "");
-    EXPECT_TRUE(wrapper.is_ready());
+TEST(Scripts, KeepOfThePreambleWhatIsNotRepeated) {
+    Scripts scripts("mark");
+    EXPECT_EQ(scripts.own_part(2, "no home\nbad locale\nmark-2\nbad locale\n"), "bad locale\n");
+    EXPECT_EQ(scripts.preamble(), "no home\n");
+    EXPECT_FALSE(scripts.has_started());
+}
+
+TEST(Scripts, HandOverAnyTextAndThenTheInput) {
+    std::mt19937 random(1);
+    for (int round = 0; round < 40; ++round) {
+        const std::string text = awkward_text(random) + "\x01\x81\xe9\r" + awkward_text(random);
+        Scripts scripts("mark");
+        const auto result = on_vm(scripts.to_start("printf %s " + shell_quote(text) + "\ncat") + "input\n");
+        ASSERT_EQ(scripts.own_part(1, result.out), text + "input\n");
+        ASSERT_TRUE(scripts.has_started());
+    }
+}
+
+TEST(Scripts, RunNoLineThatIsCutShortOrIsInput) {
+    const std::string line = Scripts("mark").to_start("ls");
+    EXPECT_EQ(on_vm(line.substr(0, line.size() - 1)).out, "");
+    EXPECT_EQ(on_vm("echo echo ran\n").out, "");
+}
+
+TEST(Scripts, EndNoLaterProcessWithTheSameId) {
+    Scripts scripts("mark");
+    os::Child child({{"/bin/sh", "-c", line_reader}});
+    child.send(scripts.to_start("exec sleep 100"));
+    while (!scripts.has_started()) scripts.own_part(1, child.wait().out);
+    EXPECT_EQ(on_vm(replace_all(scripts.to_end(false), " born=", " born=1")).status, status_had_finished);
+    EXPECT_EQ(on_vm(scripts.to_end(false)).status, status_ended);
+    EXPECT_EQ(child.wait().status, 143);
+    EXPECT_EQ(on_vm(scripts.to_end(false)).status, status_had_finished);
 }
 
 TEST(SharedInput, GivesEachReaderAllAndNeverAnEndAfterTooMuch) {

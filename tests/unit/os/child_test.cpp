@@ -48,9 +48,7 @@ TEST(Child, EndsWithItsObjectEvenIfItIgnoresTheRequest) {
 }
 
 TEST(Child, SaysWhatCannotBeRun) {
-    Child child({{"/nonexistent"}});
-    const Child::News all = all_news_of(child);
-    EXPECT_EQ(std::tuple(all.err, *all.status), std::tuple("iapssh: cannot run /nonexistent\n", 127));
+    EXPECT_ERROR(Child(Command{{"/nonexistent"}}), "cannot run /nonexistent");
 }
 
 }  // namespace
