@@ -144,6 +144,7 @@ class Guest:
         users = {"LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_PASSWD": f"{self.folder}/passwd",
                  "NSS_WRAPPER_GROUP": f"{self.folder}/group"}
         session = {**users, "VM": self.vm.place, "VM_ROOT": self.folder, "PATH": f"{self.tools}:/usr/bin:/bin"}
+        session.update(self.world.guest_variables)
         login = "PasswordAuthentication yes" if self.vm.local_users else ""
         if self.vm.second_factor:
             login = "UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods publickey,keyboard-interactive"
@@ -168,6 +169,7 @@ class Guest:
             Subsystem sftp internal-sftp
             {helpers}
             {self.vm.sshd_config}
+            {self.world.sshd_config}
             SetEnv {" ".join(f"{name}={value}" for name, value in session.items())}
             """)
         demote = {"user": UID, "group": GID, "extra_groups": []} if os.getuid() == 0 else {}
