@@ -31,13 +31,14 @@ _iapssh() {
         --log-level:*) words="debug info warn error off" ;;
         --env:* | remove:*) words=$(iapssh env --names 2>/dev/null) ;;
         -[iF]:* | --inventory:* | --log-file:* | --output-dir:* | --ssh-key-file:* | init:[!-]* | init: | add:*) return ;;
+        --port:*) return ;;
         help:*) words=$subcommands ;;
         *:-*) words=$(iapssh help "$job" | grep -E '^(  )?-' | grep -oE -- '--[a-z-]+' | sort -u) ;;
         env:*) words="add remove" ;;
         *)
             [[ $current == *@* ]] && user=${current%@*}@
             [[ $job == scp ]] && suffix=:
-            [[ " ls doctor run keys status open close ssh-config " == *" $job "* ]] && where+=(--groups)
+            [[ " ls doctor run keys status open close ssh-config forward " == *" $job "* ]] && where+=(--groups)
             words=$(iapssh ls --names --cached "${where[@]}" 2>/dev/null)
             [[ $job == ssh && $COMP_CWORD == 1 && -z $user ]] && words+=" $subcommands ssh scp sftp"
             ;;

@@ -1,35 +1,51 @@
 #include "cli/connections.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/cli/dispatch.hpp"
+#include "iapssh/gce/retry.hpp"
 
 namespace iapssh::cli {
 namespace {
 
-// One whose record cannot be read is there all the same.
+using session::Connection;
+
 std::vector<Connection> open_connections() {
-    const session::Master unknown{"?", {"?", "?", "?"}, {.user = "?", .port = 0}, "?", "?", Clock().unix_seconds()};
-    std::vector<Connection> open;
-    for (const auto& socket : session::open_sockets()) open.push_back({socket, socket.master().value_or(unknown)});
+    std::vector<Connection> open = session::open_connections();
     const auto order = [](const Connection& one) { return std::pair(one.master.vm.label(), one.master.forwards); };
-    std::sort(open.begin(), open.end(), [&](auto& a, auto& b) { return order(a) < order(b); });
+    std::stable_sort(open.begin(), open.end(), [&](auto& a, auto& b) { return order(a) < order(b); });
     return open;
+}
+
+// Whether `old` was the target's VM, before that was made again in another zone. Two that both exist are two VMs.
+bool was_replaced(Context& context, const gce::Vm& old, const resolve::Target& target) try {
+    if (old.project != target.vm.project || old.name != target.vm.name) return false;
+    Deadline deadline = context.deadline_for();
+    gce::retry(deadline, [&] { context.services(target).backend.get(old, deadline); });
+    return false;
+} catch (const Error& error) {
+    return error.fault() == Fault::vm_missing;
 }
 
 // Hosts are resolved, not matched by name: another project's web-1 may be in use.
 Chosen connections_to(const Words& patterns, const openssh::LongOptions& flags) {
     Context context(flags);
-    Chosen chosen{open_connections()};
-    std::set<std::string> paths;
+    Chosen chosen;
+    std::multimap<std::string, resolve::Target> by_name;
     for (const auto& one : context.select(patterns, resolve::PlainWord::one_host)) {
-        if (!one.failure) paths.insert(one.target.vm.path());
+        if (!one.failure) by_name.emplace(one.target.vm.name, one.target);
         if (one.failure) report(one.failure->about(one.target.host.name));
         chosen.failed = chosen.failed || one.failure;
     }
-    std::erase_if(chosen.connections, [&](const Connection& one) { return !paths.contains(one.master.vm.path()); });
+    for (auto& one : open_connections()) {
+        const gce::Vm& vm = one.master.vm;
+        const auto [first, last] = by_name.equal_range(vm.name);
+        if (std::any_of(first, last, [&](auto& host) { return host.second.vm == vm; }) ||
+            std::any_of(first, last, [&](auto& host) { return was_replaced(context, vm, host.second); })) {
+            chosen.connections.push_back(std::move(one));
+        }
+    }
     return chosen;
 }
 
@@ -63,6 +79,27 @@ Chosen chosen_connections(const Arguments& arguments, const char* subcommand) {
     const bool by_host = !arguments.operands.empty() || openssh::find_option(arguments.flags, "env") != nullptr ||
                          openssh::find_option(arguments.flags, "inventory") != nullptr;
     return by_host ? connections_to(arguments.operands, arguments.flags) : all_connections(arguments.flags, subcommand);
+}
+
+std::vector<session::User> main_users(const Connection& connection) {
+    std::vector<session::User> users = connection.users;
+    std::erase_if(users, [&](const session::User& user) {
+        const int parent = os::inspect_process(user.id).value_or(os::Process{}).parent;
+        return std::any_of(connection.users.begin(), connection.users.end(),
+                           [&](auto& one) { return one.id == parent; });
+    });
+    return users;
+}
+
+std::string name_of(session::Use use) {
+    return use == session::Use::run ? "run" : use == session::Use::forward ? "forward" : "command";
+}
+
+std::string use_of(const Connection& connection) {
+    Words users;
+    for (const auto& user : main_users(connection)) users.push_back(sformat("{} {}", name_of(user.use), user.id));
+    if (connection.retired) return "retired" + (users.empty() ? "" : ": " + join_some(users, 3));
+    return first_set({join_some(users, 3), connection.master.forwards.empty() ? "idle" : "forward"});
 }
 
 }  // namespace iapssh::cli

@@ -218,7 +218,7 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words) 
                         Fault::usage);
         } else if (switches.find_nothrow(option.string_key, false) != nullptr) {
             arguments.switches.push_back(option.string_key);
-            if (!option.value.empty()) arguments.values[option.string_key] = option.value.back();
+            append(arguments.values[option.string_key], option.value);
         } else if (option.string_key == "inventory" && takes(subcommand, "inventory")) {
             // As from an unset variable. It must not come to mean another inventory, or the whole project.
             if (split_list(option.value.at(0), ",").empty()) {

@@ -9,11 +9,11 @@ struct Arguments {
     Words switches{};
     openssh::LongOptions flags{};  // settings and gcloud's flags
 
-    Dictionary values{};  // of the switches that take one
-    Words command{};      // after "--", for a subcommand that takes one
+    std::map<std::string, Words> values{};  // of the switches that take one, for each time that it is given
+    Words command{};                        // after "--", for a subcommand that takes one
 
     [[nodiscard]] bool has(std::string_view name) const { return has_word(switches, name); }
-    [[nodiscard]] std::string value(const std::string& name) const { return value_of(values, name); }
+    [[nodiscard]] std::string value(const std::string& name) const { return has(name) ? values.at(name).back() : ""; }
 };
 
 // How far a subcommand must go for a flag to matter. Each step includes those before it.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -21,8 +22,11 @@ Descriptor close_on_exec(int number) {
     return Descriptor(number);
 }
 
-void use_as_standard_streams(int descriptor) {
-    if (::dup2(descriptor, 0) < 0 || ::dup2(descriptor, 1) < 0) throw errno_error("redirect the standard streams");
+void append_from_now_on(int descriptor) {
+    struct stat file {};
+    if (::fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode) && ::lseek(descriptor, 0, SEEK_CUR) == file.st_size) {
+        ::fcntl(descriptor, F_SETFL, ::fcntl(descriptor, F_GETFL) | O_APPEND);
+    }
 }
 
 Pipe make_pipe() {

@@ -77,13 +77,6 @@ std::string stderr_of(int id) {
     return proc_path(id, "fd/2");
 }
 
-Descriptor share_stderr_of(int id) {
-    constexpr long pidfd_open = 434;  // on every architecture; old C libraries do not name them
-    constexpr long pidfd_getfd = 438;
-    const Descriptor process(static_cast<int>(::syscall(pidfd_open, id, 0U)));
-    return Descriptor(static_cast<int>(::syscall(pidfd_getfd, process.get(), 2, 0U)));
-}
-
 std::string own_executable() {
     constexpr std::string_view upgraded = " (deleted)";
     std::string path = read_link("/proc/self/exe");

@@ -70,10 +70,6 @@ std::string stderr_of(int id) {
     return ::proc_pidfdinfo(id, 2, PROC_PIDFDVNODEPATHINFO, &info, sizeof info) > 0 ? info.pvip.vip_path : "";
 }
 
-Descriptor share_stderr_of(int /*id*/) {
-    return {};
-}
-
 std::string own_executable() {
     std::array<char, PROC_PIDPATHINFO_MAXSIZE> path{};
     std::uint32_t size = path.size();

@@ -12,7 +12,9 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
+#include <cstring>
 
 #include "iapssh/base/error.hpp"
 
@@ -40,6 +42,32 @@ bool socket_answers(const std::string& path) {
 bool socket_is_live(const std::string& path) {
     // The kernel compares types only if the file still has a socket behind it.
     return try_connect(path, SOCK_DGRAM) == EPROTOTYPE;
+}
+
+Descriptor send_to(const std::string& path, std::string_view bytes) try {
+    std::signal(SIGPIPE, SIG_IGN);
+    boost::asio::io_context io;
+    boost::asio::local::stream_protocol::socket socket(io);
+    socket.connect(path);
+    Descriptor connected = close_on_exec(socket.release());
+    return write_all(connected.get(), bytes) ? std::move(connected) : Descriptor();
+} catch (const boost::system::system_error&) {
+    return {};
+}
+
+void send_descriptor(int socket, int descriptor) {
+    char byte = 0;
+    iovec data{&byte, 1};
+    alignas(cmsghdr) std::array<char, 64> room{};
+    msghdr message{};
+    message.msg_iov = &data;
+    message.msg_iovlen = 1;
+    message.msg_control = room.data();
+    message.msg_controllen = CMSG_SPACE(sizeof descriptor);
+    cmsghdr* rights = CMSG_FIRSTHDR(&message);
+    *rights = {.cmsg_len = CMSG_LEN(sizeof descriptor), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+    ::sendmsg(socket, &message, 0);
 }
 
 std::string canonical_address(const std::string& text) {
@@ -79,10 +107,10 @@ Listener listen_at(const std::string& path) try {
     throw Error("cannot make " + path + ": " + error.code().message(), "");
 }
 
-Client accept_client(const std::vector<Listener>& listeners) {
+Client accept_client(const std::vector<int>& listeners) {
     std::vector<pollfd> watched;
     watched.reserve(listeners.size());
-    for (const auto& listener : listeners) watched.push_back({listener.socket.get(), POLLIN, 0});
+    for (const int listener : listeners) watched.push_back({listener, POLLIN, 0});
     for (;;) {
         if (::poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR) {
             throw errno_error("wait for a connection");

@@ -115,6 +115,11 @@ void Backend::carry(tunnel::Stream& stream, Deadline& deadline) {
            [&] { last_of_all(tunnel::carry_with_gcloud, gcloud_); });
 }
 
+tunnel::Listen Backend::listener() {
+    if (is_native()) return {};
+    return [this](const auto& listening, auto& deadline) { tunnel::listen_with_gcloud(gcloud_, listening, deadline); };
+}
+
 std::string Backend::describe_tunnel(const gce::Vm& vm, int port) {
     if (!is_native()) return os::describe(gcloud::tunnel_command(config(), vm, port));
     return sformat("# a native tunnel to port {} of {}, through {}", port, vm.label(), client_.relay_base());

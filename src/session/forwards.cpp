@@ -5,16 +5,10 @@
 #include "iapssh/os/processes.hpp"
 #include "iapssh/os/sockets.hpp"
 #include "iapssh/session/commands.hpp"
+#include "iapssh/session/leases.hpp"
 
 namespace iapssh::session {
 namespace {
-
-struct User {
-    int id = 0;
-    std::string started{};
-
-    bool operator==(const User&) const = default;
-};
 
 // What one port of one VM was last forwarded to.
 struct TakenPort {
@@ -67,13 +61,37 @@ std::vector<PortForward> port_forwards_of(const openssh::Call& call) {
     return forwards;
 }
 
+Words listed_forwards(const openssh::Call& call) {
+    openssh::Call with_letters{call.tool};
+    for (const auto& option : call.options) with_letters.options.push_back(as_letter(option));
+    Words listed;
+    append_new(listed, openssh::forwards_of(with_letters));
+    return listed;
+}
+
+std::string local_port_of(const std::string& listed) {
+    const bool is_sshs = listed.starts_with("-L ") || listed.starts_with("-D ");
+    const auto port = parse_count(is_sshs ? listener_of(listed.substr(3)) : split(listed, ':').front());
+    return port ? std::to_string(*port) : "";
+}
+
+void announce_own(const Socket& socket, const openssh::Call& call, Master master, bool is_shared) {
+    const bool runs_nothing =
+        openssh::has_letter(call, "N") || lower(openssh::first_value(call, "sessiontype").value_or("")) == "none";
+    runs_nothing ? note_forward(socket) : note_caller(socket, os::own_id());
+    note_carrier(socket, os::own_id());
+    master.forwards = listed_forwards(call);
+    if (runs_nothing && !is_shared) master.kind = Master::Kind::ssh_for_forwards;
+    socket.announce(master);
+}
+
 void claim_forwards(const openssh::Call& call, const gce::Vm& vm, const Socket& socket, const os::Process& run,
                     os::Runner& runner, Deadline& deadline) {
-    const User own{run.id, run.started};
+    const User own{Use::run, run.id, run.started};
     for (const auto& [option, port] : port_forwards_of(call)) {
         const os::Store store("ports");
         const std::string name = digest({vm.path(), option.letter == 'R' ? "remote" : "local", port});
-        const std::string forward = std::string{'-', option.letter} + option.value.value_or("");
+        const std::string forward = std::string{'-', option.letter, ' '} + option.value.value_or("");
         const os::Lock turn = os::lock("port-" + name, deadline);
         TakenPort taken = record::decode<TakenPort>(store.get(name)).value_or(TakenPort{forward});
         std::erase_if(taken.runs,
@@ -84,11 +102,12 @@ void claim_forwards(const openssh::Call& call, const gce::Vm& vm, const Socket& 
                                     taken.runs.front().id, taken.forward, forward),
                             "Choose another port, or wait for that run");
             }
-            const openssh::Option old{taken.forward.at(1), taken.forward.substr(2)};
+            const openssh::Option old{taken.forward.at(1), taken.forward.substr(3)};
             for (const auto& holder : taken.sockets) {
                 const std::string path = Socket(holder).path();
                 if (!os::socket_is_live(path)) continue;
                 runner.run(control_command(path, "cancel", {old}), {.timeout = deadline.limit()});
+                Socket(holder).change_forwards({}, {taken.forward});
             }
             taken = {forward};
         }

@@ -1,7 +1,6 @@
 #include "iapssh/session/leases.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/os/files.hpp"
@@ -14,6 +13,7 @@ namespace {
 constexpr std::int64_t megabyte = 1 << 20;
 // A connection stays idle for longer than this only while memory can be spared.
 constexpr Seconds assured_idle_time{60};
+constexpr const char* forward_ending = "-forward";
 
 os::Store holds_on(const std::string& socket_name) {
     return os::Store("holds/" + socket_name);
@@ -31,11 +31,11 @@ std::optional<int> holder_of(const std::string& name) {
 }
 
 // Every call comes here, and an empty file needs no rename.
-void note_process(const os::Store& store, int id) {
+void note_process(const os::Store& store, int id, const char* ending = "") {
     const auto process = os::inspect_process(id);
     if (!process) return;
     os::make_folders(store.folder());
-    os::touch(store.path(sformat("{}-{}", id, process->started)), Clock().unix_nanoseconds());
+    os::touch(store.path(sformat("{}-{}{}", id, process->started, ending)), Clock().unix_nanoseconds());
 }
 
 std::string name_of(const os::Process& run, const std::string& host) {
@@ -64,24 +64,46 @@ bool has_lease(const Socket& socket, const os::Process& run, const std::string& 
 }
 
 void note_caller(const Socket& socket, int id) {
+    os::append_from_now_on(2);  // or it would write over what it is told
     note_process(callers_of(socket.name()), id);
 }
 
+void note_forward(const Socket& socket) {
+    os::append_from_now_on(2);
+    note_process(holds_on(socket.name()), os::own_id(), forward_ending);
+}
+
+std::vector<User> users_of(const Socket& socket) {
+    std::vector<User> users;
+    const auto add = [&](const os::Store& store, Use use) {
+        for (const auto& name : os::list_folder(store.folder())) {
+            const auto id = holder_of(name);
+            if (!id || std::any_of(users.begin(), users.end(), [&](auto& user) { return user.id == *id; })) continue;
+            users.push_back({name.ends_with(forward_ending) ? Use::forward : use, *id, split(name, '-')[1]});
+        }
+    };
+    add(holds_on(socket.name()), Use::run);
+    add(callers_of(socket.name()), Use::command);
+    return users;
+}
+
 void note_carrier(const Socket& socket, int id) {
-    note_process(holds_on(socket.name() + ".carrier"), id);
+    const os::Store store = holds_on(socket.name() + ".carrier");
+    os::remove_path(store.folder());
+    note_process(store, id);
 }
 
-void kill_carrier(const Socket& socket) {
-    for (const auto& name : os::list_folder(holds_on(socket.name() + ".carrier").folder())) {
-        if (const auto id = holder_of(name)) ::kill(*id, SIGKILL);
-    }
+std::optional<os::Process> carrier_of(const Socket& socket) {
+    const auto id = holder_of(first_set(os::list_folder(holds_on(socket.name() + ".carrier").folder())));
+    return id ? os::inspect_process(*id) : std::nullopt;
 }
 
-void tell_callers(const Socket& socket, const Error& error) {
-    for (const auto& name : os::list_folder(callers_of(socket.name()).folder())) {
-        const auto caller = os::inspect_process(holder_of(name).value_or(0));
-        // One that is still iapssh hears of the failure itself.
-        if (!caller || after_last(first_set(caller->argv), '/').starts_with("iap")) continue;
+void tell(const std::vector<User>& users, const Error& error) {
+    for (const User& user : users) {
+        const auto caller = os::inspect_process(user.id);
+        if (!caller || caller->started != user.started || user.use == Use::run) continue;
+        // A call that is still iapssh hears of the failure itself.
+        if (user.use == Use::command && after_last(first_set(caller->argv), '/').starts_with("iap")) continue;
         // The terminal may be raw.
         os::offer_to(os::stderr_of(caller->id), std::string("iapssh: ") + error.what() + "\r\n");
     }

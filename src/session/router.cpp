@@ -6,6 +6,7 @@
 #include "iapssh/login/keys.hpp"
 #include "iapssh/os/processes.hpp"
 #include "iapssh/os/sockets.hpp"
+#include "iapssh/session/connections.hpp"
 #include "iapssh/session/forwards.hpp"
 #include "iapssh/session/leases.hpp"
 
@@ -81,7 +82,9 @@ Login Router::use_master(const Way& way, const gce::Vm& vm, int caller) {
     }
     if (calls) note_caller(way.socket, caller);
     const auto master = way.socket.open_master();
-    return master ? master->login : *login_for(way, vm, Purpose::share);
+    Login login = master ? master->login : *login_for(way, vm, Purpose::share);
+    if (calls && options_.run) way.socket.change_forwards(listed_forwards(way.call), {});
+    return login;
 }
 
 std::optional<Login> Router::try_master(const Way& way, const gce::Vm& vm, int caller) {
@@ -99,9 +102,10 @@ Login Router::own_login(const Way& way, const gce::Vm& vm) {
     return tried ? tried->login : *login_for(way, vm, Purpose::other_program);
 }
 
-os::Command Router::share(const Call& given, const gce::Vm& vm) {
+Socket Router::share(const Call& given, const gce::Vm& vm) {
     const Way way = way_for(given, vm);
-    return command_for(way.call, vm, use_master(way, vm, os::own_id()), {way.socket.path()});
+    use_master(way, vm, os::own_id());
+    return way.socket;
 }
 
 os::Command Router::control(const Way& way, const std::optional<NamedMaster>& named, const std::string& operation) {
@@ -110,7 +114,7 @@ os::Command Router::control(const Way& way, const std::optional<NamedMaster>& na
     const Socket& socket = is_named ? named->socket() : way.socket;
     if (options_.plan == nullptr) {
         if (!socket.answers()) throw Error("no connection is open", "");
-        if (operation == "forward") socket.note_forwards();
+        note_control(socket, way.call);
         if (is_named && (operation == "exit" || operation == "stop")) named->unlink();
     }
     return control_command(socket.path(), operation, way.call.options);
@@ -124,6 +128,7 @@ os::Command Router::connect(const Call& given, const gce::Vm& vm) {
         const std::string user = openssh::user_of(way.call);
         const bool fits = (user.empty() || user == master->login.user) &&
                           openssh::port_of(way.call).value_or(master->login.port) == master->login.port;
+        if (fits && options_.plan == nullptr) note_caller(named->socket(), os::own_id());
         if (fits) return command_for(way.call, vm, shared_login_ = master->login, {named->socket().path()});
     }
     shared_login_ = try_master(way, vm, os::own_id());
@@ -140,15 +145,14 @@ Router::Prepared Router::prepare(const Call& given, const gce::Vm& vm, const os:
 
 Control Router::list_own(const Call& call, const gce::Vm& vm, const std::optional<Login>& login,
                          const std::optional<NamedMaster>& named) {
-    const Words forwards = openssh::forwards_of(call);
     const bool is_master = named && named->is_to_start();
-    if ((forwards.empty() && !is_master) || options_.plan != nullptr) return {};
+    if ((openssh::forwards_of(call).empty() && !is_master) || options_.plan != nullptr) return {};
     if (is_master) named->link();
     const Socket socket = is_master ? named->socket() : Socket::of_own();
-    note_caller(socket, os::own_id());
-    note_carrier(socket, os::own_id());
-    socket.announce({openssh::host_of(call), vm, login.value_or(login::requested_login(backend_.config(), call)),
-                     backend_.principal(), backend_.name(), deadline_.clock().unix_seconds(), forwards});
+    announce_own(socket, call,
+                 {openssh::host_of(call), vm, login.value_or(login::requested_login(backend_.config(), call)),
+                  backend_.principal(), backend_.name(), deadline_.clock().unix_seconds()},
+                 is_master);
     return {socket.path(), true, is_master ? openssh::first_value(call, "controlpersist").value_or("no") : "no"};
 }
 

@@ -56,6 +56,14 @@ void Socket::announce(const Master& master) const {
     if (!os::socket_is_live(path())) store_.erase(name_ + forwards_ending);
 }
 
+void Socket::change_forwards(const Words& added, const Words& removed) const {
+    auto known = added.empty() && removed.empty() ? std::nullopt : master();
+    if (!known) return;
+    append_new(known->forwards, added);
+    std::erase_if(known->forwards, [&](const std::string& forward) { return has_word(removed, forward); });
+    announce(*known);
+}
+
 void Socket::note_forwards() const {
     store_.put(name_ + forwards_ending, "");
 }

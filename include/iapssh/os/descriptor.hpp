@@ -30,8 +30,8 @@ private:
 // Keeps a new descriptor from the programs that this one execs.
 Descriptor close_on_exec(int number);
 
-// Makes it this process's stdin and stdout.
-void use_as_standard_streams(int descriptor);
+// For a file that is being written at its end: keeps it so, even if another process appends to that file.
+void append_from_now_on(int descriptor);
 
 struct Pipe {
     Descriptor read;

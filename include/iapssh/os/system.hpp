@@ -21,8 +21,6 @@ std::string folder_of(int id);
 Environment environment_of(int id);
 // A path that opens another process's stderr.
 std::string stderr_of(int id);
-// That stderr itself, with its position, where the system hands it over.
-Descriptor share_stderr_of(int id);
 
 std::string own_executable();
 // Differs between any two files, and stays when this one is replaced by an upgrade.

@@ -7,6 +7,7 @@
 #include "iapssh/login/access.hpp"
 #include "iapssh/login/project_login.hpp"
 #include "iapssh/login/sources.hpp"
+#include "iapssh/tunnel/gcloud_listener.hpp"
 #include "iapssh/tunnel/tunnel.hpp"
 
 namespace iapssh::session {
@@ -65,6 +66,8 @@ public:
     void forget_access(const gce::Vm& vm, Deadline& deadline) const { api_reader_.forget(vm, deadline); }
 
     void carry(tunnel::Stream& stream, Deadline& deadline);
+    // What serves all the clients of a local port, where a tunnel for each would be slow to start. Otherwise empty.
+    tunnel::Listen listener();
     // What `carry` would run, for a person.
     std::string describe_tunnel(const gce::Vm& vm, int port);
     // This executable's "proxy" subcommand, for the SSH port of one VM.

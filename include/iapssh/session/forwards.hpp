@@ -3,7 +3,7 @@
 #include "iapssh/os/subprocess.hpp"
 #include "iapssh/session/sockets.hpp"
 
-// Port forwards that stay on a shared connection.
+// ssh's port forwards.
 namespace iapssh::session {
 
 struct PortForward {
@@ -15,6 +15,14 @@ struct PortForward {
 
 // The call's, however they were spelled. Those on port 0 are left out: each gets a new port.
 std::vector<PortForward> port_forwards_of(const openssh::Call& call);
+
+// All of the call's as a master lists them, such as "-L 80:db:5432" however that was spelled.
+Words listed_forwards(const openssh::Call& call);
+// The port of this machine that a listed forward listens on, be it ssh's or iapssh's. Empty if it has none.
+std::string local_port_of(const std::string& listed);
+
+// Lets "status" and "close" see an ssh that this process is about to exec, and that has a connection of its own.
+void announce_own(const Socket& socket, const openssh::Call& call, Master master, bool is_shared);
 
 // ssh only warns of a port that is taken, and the command then reaches the target of whoever took it. So a forward
 // of the same port to another target is cancelled first. Throws if another run is still using it.

@@ -12,13 +12,31 @@ bool has_lease(const Socket& socket, const os::Process& run, const std::string& 
 
 // For the process that is, or is about to exec, the ssh, scp or sftp that uses the socket.
 void note_caller(const Socket& socket, int id);
-// Writes an error to the stderr of each. Its master is about to end, and ssh would exit 255 without a word.
-void tell_callers(const Socket& socket, const Error& error);
+// This process forwards ports over the connection, and holds it as a run does.
+void note_forward(const Socket& socket);
 
-// For the process without which the connection ends: a master's proxy, or an ssh that is its own master.
+enum class Use { run, forward, command };
+
+struct User {
+    Use use = Use::command;
+    int id = 0;
+    std::string started{};
+
+    bool operator==(const User&) const = default;
+};
+
+// Each live process once.
+std::vector<User> users_of(const Socket& socket);
+// Writes an error to the stderr of each but the runs. Its master is about to end, and ssh would exit without a word.
+void tell(const std::vector<User>& users, const Error& error);
+inline void tell_callers(const Socket& socket, const Error& error) {
+    tell(users_of(socket), error);
+}
+
+// For the process without which the connection ends: a master's proxy, or the master itself if that is not ours.
+// It replaces the one before. "close" kills it if need be: a master that cannot send what it has heeds nothing else.
 void note_carrier(const Socket& socket, int id);
-// Kills it. A master that cannot send what it has heeds nothing else.
-void kill_carrier(const Socket& socket);
+std::optional<os::Process> carrier_of(const Socket& socket);
 
 // Whether a connection that nobody has asked for just now may take `bytes` more of this memory.
 bool can_spare(const os::Memory& memory, std::int64_t bytes = 0);

@@ -14,8 +14,8 @@ public:
 
     // The command to exec, with its connection made ready.
     os::Command connect(const openssh::Call& given, const gce::Vm& vm);
-    // The same over the shared connection, whatever the call and the settings would choose.
-    os::Command share(const openssh::Call& given, const gce::Vm& vm);
+    // Makes the shared connection ready, whatever the call and the settings would choose.
+    Socket share(const openssh::Call& given, const gce::Vm& vm);
     // The Login of the last `connect`, if that gave the client of a master. Such a client runs no LocalCommand.
     [[nodiscard]] const std::optional<login::Login>& shared_login() const { return shared_login_; }
     // Makes ready the connection for a call that the run has yet to make, if that takes no enrolment.

@@ -8,14 +8,20 @@ namespace iapssh::session {
 
 // What is known of a master. It is written before the master starts, so that none is ever unaccounted for.
 struct Master {
+    enum class Kind {
+        ssh,
+        ssh_for_forwards,  // it runs nothing, and no other call will find it
+        listener,          // "iapssh forward"
+    };
+
     std::string host{};  // as its first caller wrote it
     gce::Vm vm{};
     login::Login login{};
     std::string account{};
     std::string tunnel{};
     std::int64_t opened = 0;  // seconds since 1970
-    Words forwards{};         // for one that is there for these, and is not shared
-    bool is_ssh = true;       // else it is "iapssh forward", which ends when its socket is connected to
+    Words forwards{};
+    Kind kind = Kind::ssh;
 };
 
 // Where one master listens.
@@ -40,6 +46,7 @@ public:
     // The same, if it answers.
     [[nodiscard]] std::optional<Master> open_master() const { return answers() ? master() : std::nullopt; }
     void announce(const Master& master) const;
+    void change_forwards(const Words& added, const Words& removed) const;
 
     // "-O forward" gives a master users that no process stands for.
     void note_forwards() const;

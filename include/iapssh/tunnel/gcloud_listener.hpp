@@ -17,6 +17,8 @@ struct Listening {
     std::function<void(const Error&)> on_refusal{};  // of one client
 };
 
+using Listen = std::function<void(const Listening& listening, Deadline& deadline)>;
+
 // One start of gcloud. Returns when the lifeline is closed, or when a client has failed and the credentials are no
 // longer those that gcloud read at its start. The deadline holds until it is ready.
 void listen_with_gcloud(const gcloud::Program& gcloud, const Listening& listening, Deadline& deadline);

@@ -1,26 +1,20 @@
-#include <unistd.h>
+// The forward subcommand.
+#include <cstdlib>
 
+#include "cli/forwarder.hpp"
+#include "cli/ssh/choose.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/cli/dispatch.hpp"
-#include "iapssh/gce/retry.hpp"
 #include "iapssh/os/processes.hpp"
 #include "iapssh/os/sockets.hpp"
-#include "iapssh/tunnel/gcloud_listener.hpp"
+#include "iapssh/session/leases.hpp"
 
 namespace iapssh::cli {
 namespace {
 
-constexpr int forward_failed = 255;  // as for any connection
-
-struct Forward {
-    int local;
-    std::string host;  // one that the VM can reach; empty for the VM's own port
-    int port;
-
-    [[nodiscard]] std::string far_end() const { return (host.empty() ? "" : host + ":") + std::to_string(port); }
-};
+constexpr std::size_t most_open_files = 10240;  // all that macOS gives. A client takes up to a dozen
 
 // PORT, LOCAL:PORT or LOCAL:HOST:PORT.
 Forward parse_forward(const std::string& text) {
@@ -29,86 +23,74 @@ Forward parse_forward(const std::string& text) {
     const int port = openssh::require_port(after_last(text, ':'));
     Forward forward{text.starts_with("0:") ? 0 : openssh::require_port(text.substr(0, first)),
                     first == last ? "" : text.substr(first + 1, last - first - 1), port};
-    const bool bracketed = forward.host == "[" + between(forward.host, "[", "]") + "]" &&
-                           !os::canonical_address(between(forward.host, "[", "]")).empty();
+    const bool bracketed =
+        forward.host == "[" + between(forward.host, "[", "]") + "]" && os::is_address(between(forward.host, "[", "]"));
     if (first != last && !bracketed && (!made_of(forward.host, "._-") || forward.host.starts_with('-'))) {
         throw Error("'" + text + "' is not LOCAL:HOST:PORT", "Put an IPv6 address in brackets", Fault::usage);
     }
     return forward;
 }
 
-// IAP reaches only the VM itself, so this goes through its sshd. `holder` keeps that connection open.
-os::Command through_ssh(Context& context, const resolve::Target& target, const Forward& forward,
-                        const std::optional<os::Process>& holder) {
-    session::ConnectOptions options = context.options_for(target);
-    options.run = holder;
+resolve::Target choose_vm(Context& context, const std::string& destination) {
     Deadline deadline = context.deadline_for();
-    os::Command command;
-    context.with_router(target, options, deadline, [&](session::Router& router, const resolve::Target& at) {
-        openssh::Call call = at.call;
-        call.options.push_back({'W', forward.far_end()});
-        command = router.share(call, at.vm);
-    });
-    return command;
+    resolve::Target target = resolve_or_choose(context, resolve::call_to(destination), deadline);
+    if (!target.direct) return target;
+    throw Error("it is a direct host, which has no tunnel", "Connect to it without iapssh").about(target.word);
 }
 
-Error with_hint(const Error& error, int port) {
-    if (error.failure().suspected != Fault::port_unreachable) return error;
-    return error.hinting(
-        sformat("If it listens on the VM's loopback, or the firewall is to stay shut, write {0}:localhost:{0}.", port));
+// What lasts when the VM is made again: the ports, and the socket by which "status" and "close" know them.
+struct Job {
+    std::vector<Forward> forwards;
+    std::optional<os::Background> background;
+    session::Socket socket = session::Socket::of_own();
+    os::Descriptor control{};
+
+    void announce(const resolve::Target& target, session::Backend& backend);
+    // Until "close" has ended them all, or the VM has gone.
+    void serve(const std::shared_ptr<Context>& context, const resolve::Target& target);
+};
+
+std::string listed(const Forward& forward) {
+    return sformat("{}:{}", forward.local, forward.far_end());
 }
 
-// Opens a tunnel, sends nothing and hangs up. False if a signal came first.
-bool test_tunnel(Context& context, const resolve::Target& target, int port) {
-    const os::Descriptor ended = os::make_pipe().read;
-    const os::Pipe unread = os::make_pipe();
-    bool connected = false;
-    tunnel::Stream stream{.port = port, .input = ended.get(), .output = unread.write.get(), .tick = Milliseconds(1)};
-    stream.on_tick = [&] { connected = stream.hung_up = true; };
-    try {
-        context.carry(target, stream);
-    } catch (const Error& error) {
-        throw with_hint(error, port);
+void Job::announce(const resolve::Target& target, session::Backend& backend) {
+    session::Master master{target.word,         target.vm,      {.port = forwards[0].port},
+                           backend.principal(), backend.name(), Clock().unix_seconds()};
+    master.kind = session::Master::Kind::listener;
+    for (const auto& forward : forwards) master.forwards.push_back(listed(forward));
+    socket.announce(master);
+    session::note_forward(socket);
+    session::note_carrier(socket, os::own_id());
+    if (!control) control = os::listen_at(socket.path()).socket;
+    for (const auto& forward : forwards) {
+        print_error(sformat("iapssh: forwarding 127.0.0.1:{} to {} {}\n", forward.local,
+                            forward.host.empty() ? sformat("port {} of", forward.port) : forward.far_end() + " behind",
+                            target.vm.label()));
     }
-    return connected || !stream.hung_up;
 }
 
-// Until the lifeline is closed. Writes one byte to `status` once the port is open.
-int keep_gcloud_listening(Context& context, const resolve::Target& target, const Forward& forward, int lifeline,
-                          int status) {
-    session::Services& services = context.services(target);
-    bool has_told = false;
-    tunnel::Listening listening{target.vm, forward.port, forward.local, lifeline};
-    listening.on_ready = [&] { has_told = has_told || os::write_all(status, "."); };
-    listening.on_refusal = [&](const Error& error) { report(error.about(target.vm.label())); };
+void Job::serve(const std::shared_ptr<Context>& context, const resolve::Target& target) {
+    const auto forwarder = std::make_shared<Forwarder>(context, target);
+    const std::shared_ptr<void> frees_the_ports(nullptr, [&](void*) { forwarder->close(); });
+    forwards = forwarder->open(forwards);
+    announce(target, context->services(target).backend);
+    if (background) std::exchange(background, std::nullopt)->detach();
     try {
-        while (!os::has_hung_up(lifeline)) {
-            Deadline deadline = context.deadline_for();
-            gce::retry(deadline, [&] { tunnel::listen_with_gcloud(services.gcloud, listening, deadline); },
-                       {.look_at_vm = [&] { return services.backend.get(target.vm, deadline); }});
+        while (!forwards.empty()) {
+            // It names a local port, or none for all, and waits until we hang up.
+            const os::Descriptor closer = forwarder->serve(control.get());
+            os::can_be_read(closer.get(), 5000);
+            const auto port = parse_count(trim(os::drain(closer.get())));
+            forwarder->close(port);
+            const auto is_closed = [&](const Forward& forward) { return !port || *port == forward.local; };
+            for (const auto& forward : forwards) {
+                if (is_closed(forward)) socket.change_forwards({}, {listed(forward)});
+            }
+            std::erase_if(forwards, is_closed);
         }
-        return 0;
     } catch (const Error& error) {
-        return report(with_hint(error, forward.port).about(target.vm.label()));
-    }
-}
-
-// A process of its own, since on macOS a mere fork cannot look up Google's name.
-os::Command proxy_for(Context& context, const resolve::Target& target, int port) {
-    Words words = context.services(target).backend.proxy_command(target.vm, port, context.deadline_for().wait());
-    std::erase(words, "--ssh");
-    return {.argv = words, .is_iapssh = true};
-}
-
-int serve(Context& context, const resolve::Target& target, const Forward& forward, int client,
-          const std::optional<os::Process>& holder) {
-    try {
-        const os::Command command = forward.host.empty() ? proxy_for(context, target, forward.port)
-                                                         : through_ssh(context, target, forward, holder);
-        os::use_as_standard_streams(client);
-        os::exec(command);
-    } catch (const std::exception& error) {
-        return report(error);
+        if (error.fault() != Fault::vm_missing) throw;
     }
 }
 
@@ -119,67 +101,26 @@ int run_forward(const Arguments& arguments) {
     for (std::size_t at = 1; at < arguments.operands.size(); ++at) {
         forwards.push_back(parse_forward(arguments.operands[at]));
     }
-    Context context(arguments.flags, config_for_one(arguments));
-    resolve::Target target = context.find_vm(arguments.operands[0]);
-    std::vector<os::Listener> listeners;
-    listeners.reserve(forwards.size() + 1);
-    for (auto& forward : forwards) forward.local = listeners.emplace_back(os::listen_on_loopback(forward.local)).port;
-
-    const auto self = os::inspect_process(os::own_id());
-    session::Backend& backend = context.services(target).backend;
-    os::Pipe lifeline = os::make_pipe();
-    const auto in_a_worker = [&](const std::function<int()>& work) {
-        os::fork_worker([&] {
-            listeners.clear();
-            lifeline.write.close();
-            return work();
-        });
-    };
-    std::vector<int> gclouds;  // the pipes from their workers
-    Words listed;
-    for (const auto& forward : forwards) {
-        listed.push_back(sformat("{}:{}", forward.local, forward.far_end()));
-        if (!forward.host.empty()) through_ssh(context, target, forward, self);
-        if (forward.host.empty() && !backend.needs_gcloud() && !test_tunnel(context, target, forward.port)) return 0;
-    }
-    // After those, which wait for children of their own, and may have found that the native tunnel will not do.
-    for (std::size_t index = 0; index < forwards.size(); ++index) {
-        if (!forwards[index].host.empty() || !backend.needs_gcloud()) continue;
-        // gcloud takes the port over, and a pipe from its worker takes the listener's place.
-        os::Pipe status = os::make_pipe();
-        gclouds.push_back(status.read.get());
-        listeners[index] = {std::move(status.read), 0};
-        in_a_worker([&] {
-            return keep_gcloud_listening(context, target, forwards[index], lifeline.read.get(), status.write.get());
-        });
-        status.write.close();
-        if (char ready = 0; ::read(gclouds.back(), &ready, 1) != 1) return forward_failed;
-    }
-    const session::Socket socket = session::Socket::of_own();
-    socket.announce({target.word,
-                     target.vm,
-                     {.port = forwards[0].port},
-                     backend.principal(),
-                     backend.name(),
-                     Clock().unix_seconds(),
-                     listed,
-                     false});
-    listeners.push_back(os::listen_at(socket.path()));
-    for (const auto& forward : forwards) {
-        print_error(sformat("iapssh: forwarding 127.0.0.1:{} to {} {}\n", forward.local,
-                            forward.host.empty() ? sformat("port {} of", forward.port) : forward.far_end() + " behind",
-                            target.vm.label()));
-    }
-    for (;;) {
-        const os::Client client = os::accept_client(listeners);
-        if (!client.socket || client.listener == forwards.size()) {
-            // A worker that has ended has said why. Whoever sent "iapssh close" may want the ports next.
-            lifeline.write.close();
-            for (const int pipe : gclouds) os::read_all(pipe);
-            return client.socket ? 0 : forward_failed;
+    std::optional<os::Background> background;
+    if (arguments.has("background")) background.emplace();
+    os::allow_open_files(most_open_files);
+    const config::Config config = config_for_one(arguments);
+    auto context = std::make_shared<Context>(arguments.flags, config);
+    resolve::Target target = choose_vm(*context, arguments.operands[0]);
+    Job job{forwards, std::move(background)};
+    // The threads of clients may still be running, so once it has listened this process ends without destructors.
+    try {
+        for (;;) {
+            Deadline deadline = context->deadline_for();
+            context->resolver.at_vm(resolve::Target(target), deadline,
+                                    [&](const resolve::Target& at) { job.serve(context, target = at); });
+            if (job.forwards.empty()) std::_Exit(0);
+            // The VM has gone. It is looked for as by a new call, to which all that was read so far is a cache.
+            context = std::make_shared<Context>(arguments.flags, config);
         }
-        // A process per client: one that is slow holds up no other.
-        in_a_worker([&] { return serve(context, target, forwards[client.listener], client.socket.get(), self); });
+    } catch (const std::exception& error) {
+        if (!job.control) throw;
+        std::_Exit(report(error));
     }
 }
 
