@@ -40,12 +40,19 @@ std::string take_environment(std::string& word, const openssh::LongOptions& flag
     std::string ending = after_last(host, '.');
     const bool has_plugin =
         std::any_of(flags.begin(), flags.end(), [](auto& flag) { return ansible::is_plugin_flag(flag.name); });
-    if (ending == host || has_plugin || gce::parse_qualified(host) || !os::canonical_address(host).empty() ||
+    if (ending == host || has_plugin || gce::parse_qualified(host) || os::is_address(host) ||
         !os::exists(config::environments_path()) || ansible::find_calling_run() ||
         ansible::find_embedding_program(call)) {
         return {};
     }
     const std::string bare = host.substr(0, host.size() - ending.size() - 1);
+    std::optional<Error> unreadable;
+    try {
+        const auto known = config::read_environments();
+        if (std::none_of(known.begin(), known.end(), [&](auto& one) { return one.name == ending; })) return {};
+    } catch (const Error& error) {
+        unreadable = error;
+    }
     std::optional<config::Config> here;
     try {
         here = config::read_config(flags);
@@ -54,14 +61,8 @@ std::string take_environment(std::string& word, const openssh::LongOptions& flag
     }
     if (here && resolve::matches(here->settings.direct, host)) return {};
     const bool is_here = here && !entries_in(here->inventory, host).empty();
-    std::vector<config::Environment> known;
-    try {
-        known = config::read_environments();
-    } catch (const Error&) {
-        if (!is_here) throw;
-    }
-    if (std::none_of(known.begin(), known.end(), [&](auto& one) { return one.name == ending; })) return {};
-    if (is_here && (!here->settings.env.empty() || !is_in_environment(bare, ending, flags))) return {};
+    if (unreadable && !is_here) throw Error(*unreadable);
+    if (is_here && (unreadable || !here->settings.env.empty() || !is_in_environment(bare, ending, flags))) return {};
     if (is_here) {
         throw Error(sformat("{} could be that host of this inventory, or {} in the environment {}", host, bare, ending),
                     sformat("Write '--env {} {}' for the second, or give the environment another name", ending, bare),

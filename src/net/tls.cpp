@@ -88,7 +88,7 @@ SSL_CTX* new_tls_context(const std::string& ca_file) {
 
 void expect_host(SSL* connection, const std::string& host) {
     SSL_set_hostflags(connection, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    const bool address = !os::canonical_address(host).empty();
+    const bool address = os::is_address(host);
     const bool set = address ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(connection), host.c_str()) == 1
                              : SSL_set1_host(connection, host.c_str()) == 1 &&
                                    SSL_set_tlsext_host_name(connection, host.c_str()) == 1;
