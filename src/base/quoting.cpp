@@ -1,5 +1,8 @@
 #include "iapssh/base/quoting.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "iapssh/base/error.hpp"
 
 namespace iapssh {
@@ -11,6 +14,21 @@ std::string without_tokens(std::string_view text) {
                     "Use a name without it", Fault::usage);
     }
     return replace_all(text, "%", "%%");
+}
+
+// The length of the command or template that the text starts with; 0 if there is none, or it has no end.
+std::size_t enclosed_length(std::string_view text) {
+    for (const auto& [open, close] :
+         {std::pair<std::string_view, std::string_view>{"{{", "}}"}, {"{%", "%}"}, {"`", "`"}}) {
+        const auto end = text.starts_with(open) ? text.find(close, open.size()) : std::string_view::npos;
+        if (end != std::string_view::npos) return end + close.size();
+    }
+    int depth = 0;
+    for (std::size_t at = 1; text.starts_with("$(") && at < text.size(); ++at) {
+        if (text[at] == '(') ++depth;
+        if (text[at] == ')' && --depth == 0) return at + 1;
+    }
+    return 0;
 }
 
 }  // namespace
@@ -26,6 +44,28 @@ std::string shell_join(const Words& words) {
     quoted.reserve(words.size());
     for (const auto& word : words) quoted.push_back(shell_quote(word));
     return join(quoted, " ");
+}
+
+Words shell_split(std::string_view text) {
+    Words words;
+    bool in_word = false;
+    char quote = 0;
+    while (!text.empty()) {
+        const char c = text.front();
+        const bool was_in_word = std::exchange(in_word, quote != 0 || !contains(whitespace, text.substr(0, 1)));
+        if (in_word && !was_in_word) words.emplace_back();
+        const bool escapes =
+            c == '\\' && text.size() > 1 && (quote == 0 || (quote == '"' && contains("\"\\", text.substr(1, 1))));
+        if (escapes) text.remove_prefix(1);
+        const std::size_t length = escapes ? 1 : std::max<std::size_t>(enclosed_length(text), 1);
+        if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+            quote = quote == 0 ? c : '\0';
+        } else if (in_word) {
+            words.back() += text.substr(0, length);
+        }
+        text.remove_prefix(length);
+    }
+    return words;
 }
 
 std::string ssh_config_path(std::string_view path) {

@@ -62,6 +62,7 @@ session::ConnectOptions Context::options_for(const resolve::Target& target) cons
                                     .can_prompt = !run && os::can_prompt(),
                                     .enrol = settings.enrol,
                                     .may_make_user = may_make_user(target.call, settings)};
+    options.check_vm = target.check_address;
     // Whoever hides the call's stderr is not watching the terminal either.
     if (options.can_prompt && os::is_terminal(2)) options.confirm = ask_person;
     return options;
@@ -132,6 +133,7 @@ void Context::with_router(const resolve::Target& target, const session::ConnectO
 void Context::carry(const resolve::Target& target, tunnel::Stream& stream) {
     Deadline deadline = deadline_for();
     resolver.at_vm(target, deadline, [&](const resolve::Target& at) {
+        if (at.check_address) at.check_address(at.vm, deadline);
         stream.vm = at.vm;
         session::carry_stream(services(target).backend, stream, deadline);
     });

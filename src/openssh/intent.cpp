@@ -120,6 +120,20 @@ std::optional<int> port_of(const Call& call) {
     return require_port(given.value_or(in_operand));
 }
 
+Call with_host(Call call, const std::string& host) {
+    const Remote remote = first_remote(call);
+    if (!remote.port.empty()) call.options.push_back(keyword("Port", remote.port));
+    call.operands = operands_for(call, remote.user.empty() ? host : remote.user + "@" + host);
+    return call;
+}
+
+std::string alias_of(const Call& call) {
+    std::string alias = host_of(call);
+    const auto is_odd = [](char c) { return !made_of(std::string(1, c), "._-:"); };
+    std::replace_if(alias.begin(), alias.end(), is_odd, '_');
+    return alias.starts_with('-') ? "_" + alias : alias;
+}
+
 std::optional<std::string> control_operation(const Call& call) {
     const auto found = std::find_if(call.options.begin(), call.options.end(),
                                     [](const Option& option) { return option.letter == 'O'; });
@@ -146,6 +160,8 @@ std::optional<Seconds> time_value(const Call& call, const std::string& name) {
 
 Words forwards_of(const Call& call) {
     Words forwards;
+    const auto clears = parse_bool(first_value(call, "clearallforwardings").value_or(""));
+    if (clears.value_or(has_letter(call, "W"))) return forwards;
     for (const auto& option : call.tool == Tool::ssh ? call.options : Options{}) {
         const std::string value = option.value.value_or("");
         if (is_one_of(option.letter, "DLRw")) forwards.push_back(std::string{'-', option.letter, ' '} + value);

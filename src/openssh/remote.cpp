@@ -100,10 +100,15 @@ std::vector<Remote> remotes_of(const Call& call) {
 }
 
 Words operands_for(const Call& call, const std::string& destination) {
+    const std::string host = after_last(destination, '@');
+    // To scp and sftp, a colon ends the host.
+    const std::string written = call.tool == Tool::ssh || !contains(host, ":")
+                                    ? destination
+                                    : destination.substr(0, destination.size() - host.size()) + "[" + host + "]";
     Words operands = call.operands;
     for (std::size_t index = 0; index < operands.size(); ++index) {
         if (const auto remote = remote_at(call, index)) {
-            operands[index] = destination + (remote->path ? ":" + *remote->path : "");
+            operands[index] = written + (remote->path ? ":" + *remote->path : "");
         }
     }
     return operands;

@@ -2,11 +2,15 @@
 
 #include <fnmatch.h>
 #include <glob.h>
+#include <pwd.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/record.hpp"
 #include "iapssh/base/error.hpp"
+#include "iapssh/base/quoting.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/openssh/remote.hpp"
@@ -26,41 +30,169 @@ Words matching_files(const std::string& pattern) {
     return paths;
 }
 
-bool names_host(const std::string& patterns, const std::string& host) {
-    const Words list = split_list(lower(patterns), " \t\"");
-    return std::any_of(list.begin(), list.end(),
-                       [&](const std::string& one) { return ::fnmatch(one.c_str(), lower(host).c_str(), 0) == 0; });
+// The options that iapssh acts on. OpenSSH applies all others itself, since it is given the same name.
+struct Counted {
+    const char* name;
+    const char* usual = "";  // what "ssh -G" prints where nothing sets it
+    bool is_path = false;
+};
+
+constexpr std::array<Counted, 20> counted = {{
+    {"HostName"},
+    {"CanonicalizeHostname", "false"},
+    {"ProxyCommand"},
+    {"ProxyJump"},
+    {"User"},
+    {"Port", "22"},
+    {"IdentityFile", "none", true},
+    {"CertificateFile", "", true},
+    {"IdentityAgent", "", true},
+    {"StrictHostKeyChecking", "ask"},
+    {"LocalForward"},
+    {"RemoteForward"},
+    {"DynamicForward"},
+    {"Tunnel", "false"},
+    {"ForwardAgent", "no", true},
+    {"ForwardX11", "no"},
+    {"SessionType", "default"},
+    {"RemoteCommand"},
+    {"ForkAfterAuthentication", "no"},
+    {"ControlPersist", "no"},
+}};
+
+// Whether a Match line depends on nothing but what ssh is asked with.
+bool is_steady(const std::string& criteria) {
+    if (contains(criteria, " ssh-config --match ")) return true;  // the wildcard block's, which does nothing here
+    const Words words = shell_split(replace_all(replace_all(lower(criteria), "=", " "), "!", ""));
+    for (std::size_t at = 0; at < words.size(); ++at) {
+        if (has_word({"all", "canonical", "final"}, words[at])) continue;
+        if (!has_word({"host", "originalhost", "user", "localuser", "tagged"}, words[at++])) return false;
+    }
+    return true;
 }
 
+// Reads the files only as far as to tell whether ssh has to be asked, and for how long its answer holds.
 struct Files {
-    const std::string& host;
+    std::string host;
     std::string text{};
-    bool may_route = false;
-    bool runs_commands = false;  // what a "Match exec" says may differ from call to call
+    bool may_count = false;
+    bool may_keep = true;
+    bool has_match = false;
+    Words matched{};  // all of the host that the answer depends on, so that a fleet is asked about once
 
-    void read(const std::string& path, const std::string& base, int depth = 0) {
+    bool names_host(const std::string& patterns) {
+        bool is_named = false;
+        for (const auto& pattern : shell_split(replace_all(patterns, "[", "?"))) {
+            const char* bare = pattern.c_str() + (pattern.starts_with('!') ? 1 : 0);
+            if (::fnmatch(bare, host.c_str(), FNM_CASEFOLD) != 0) continue;
+            is_named = true;
+            append_new(matched,
+                       {::fnmatch(bare, host.c_str(), 0) == 0 && !contains(patterns, "[") ? pattern : "=" + host});
+        }
+        return is_named;
+    }
+
+    void read(const std::string& path, const std::string& base, bool may_enter = true, bool is_sure = true,
+              int depth = 0) {
         const std::string content = os::reads_once(path) ? "" : os::read_file(path).value_or("");
-        text += content;
-        bool may_apply = true;
+        text += content + '\0';
+        bool may_apply = may_enter;
+        bool steady = is_sure;
         for (const auto& line : split_list(content, "\n")) {
             const Keyword found = line.starts_with('#') ? Keyword{} : parse_keyword(line);
-            if (found.name == "host") may_apply = names_host(found.rest, host);
-            if (found.name == "match") {
-                may_apply = true;
-                runs_commands =
-                    runs_commands || (contains(lower(line), "exec") && !contains(line, " ssh-config --match "));
+            if (found.name == "host" || found.name == "match") {
+                has_match = has_match || found.name == "match";
+                may_apply = (found.name == "match" || names_host(found.rest)) && may_enter;
+                steady = is_sure && (found.name == "host" || is_steady(found.rest));
             }
-            if (!may_apply) continue;
-            may_route = may_route || has_word({"hostname", "proxycommand", "proxyjump"}, found.name);
             // The files of the wildcard block are each for one ssh.
-            if (found.name != "include" || depth == max_include_depth || contains(line, "/iapssh.d/")) continue;
-            const bool quoted = contains(found.rest, "\"");
-            for (const auto& pattern : split_list(found.rest, quoted ? "\"" : whitespace)) {
-                for (const auto& file : matching_files(os::expand_path(pattern, base, {}))) read(file, base, depth + 1);
+            const bool includes = found.name == "include" && depth < max_include_depth && !contains(line, "/iapssh.d/");
+            for (const auto& pattern : includes ? shell_split(found.rest) : Words{}) {
+                for (const auto& file : matching_files(os::expand_path(pattern, base, {}))) {
+                    read(file, base, may_apply, steady, depth + 1);
+                }
             }
+            // Only ssh knows which files such a line names.
+            const bool hides = includes && line.find_first_of("$%") != std::string::npos;
+            const auto is_it = [&](const Counted& one) { return lower(one.name) == found.name; };
+            if (!may_apply || (!hides && found.name != "tag" && std::none_of(counted.begin(), counted.end(), is_it)))
+                continue;
+            may_count = true;
+            may_keep = may_keep && steady && !hides && (found.name == "proxycommand" || !contains(line, "${"));
+            const bool is_about_host =
+                contains(found.name, "hostname") || (found.name != "proxycommand" && contains(line, "%"));
+            if (is_about_host || has_match) append_new(matched, {"=" + host});
         }
     }
 };
+
+Options counted_in(const std::string& printed, const std::string& host) {
+    // A block of "iapssh ssh-config" is for plain ssh, and repeats the login that some inventory gave.
+    const bool is_own_block = contains(printed, "\nhostkeyalias compute.") &&
+                              contains(between(printed, "\nproxycommand ", "\n"), " projects/");
+    const passwd* account = ::getpwuid(::getuid());
+    Options options;
+    for (const auto& line : split_list(printed, "\n")) {
+        const std::string name = line.substr(0, line.find(' '));
+        std::string value = trim(line.substr(name.size()));
+        const auto* rule =
+            std::find_if(counted.begin(), counted.end(), [&](const Counted& one) { return lower(one.name) == name; });
+        if (rule == counted.end() || value == rule->usual || (name == "hostname" && lower(value) == lower(host)) ||
+            (name == "user" && account != nullptr && value == account->pw_name) ||
+            (is_own_block &&
+             has_word({"user", "port", "identityfile", "certificatefile", "stricthostkeychecking"}, name))) {
+            continue;
+        }
+        // What ssh prints is not always what it reads. It lists a forward to a socket as a dynamic one too.
+        if (name == "dynamicforward" && contains(printed, "\nlocalforward " + value + " ")) continue;
+        if (name == "remoteforward") value = replace_all(value, " [socks]:0", "");
+        if (name == "remotecommand") value = replace_all(value, "%", "%%");
+        options.push_back(keyword(rule->name, rule->is_path ? shell_quote(value) : value));
+    }
+    return options;
+}
+
+Options ask(const Call& call, const std::string& host, os::Runner& runner) {
+    // With one key named, ssh does not list its default ones.
+    Call question{.options = {keyword("IdentityFile", "none")}, .operands = {alias_of({.operands = {host}})}};
+    Files files{question.operands.front()};
+    const auto own =
+        std::find_if(call.options.rbegin(), call.options.rend(), [](auto& one) { return one.letter == 'F'; });
+    // ssh goes by the passwd entry, whatever HOME says.
+    const passwd* account = ::getpwuid(::getuid());
+    Words folders = {os::home_folder() + "/.ssh"};
+    if (account != nullptr) append_new(folders, {std::string(account->pw_dir) + "/.ssh"});
+    const bool has_own = own != call.options.rend();
+    if (has_own) question.options.push_back(*own);
+    for (const auto& folder : folders) files.read(has_own ? own->value.value_or("") : folder + "/config", folder);
+    if (!has_own) files.read("/etc/ssh/ssh_config", "/etc/ssh");
+    if (!files.may_count) return {};
+
+    if (const auto user = user_of(call); !user.empty()) question.options.push_back({'l', user});
+    if (const auto port = port_of(call)) question.options.push_back({'p', std::to_string(*port)});
+    for (const std::string name : {"HostName", "Tag"}) {
+        if (const auto value = first_value(call, lower(name)))
+            question.options.push_back(keyword(name, shell_quote(*value)));
+    }
+    const os::Store store("routes", Seconds(3600));
+    const std::string name =
+        digest({files.text, digest(folders), digest(files.matched), digest(render(question.options))});
+    if (auto kept = record::decode<Options>(files.may_keep ? store.get(name) : "")) return *kept;
+    // From OpenSSH 10, a Match can go by the command.
+    if (!files.may_keep && call.tool == Tool::ssh) {
+        question.operands.insert(question.operands.end(), call.operands.begin() + 1, call.operands.end());
+    }
+    Options options = counted_in(effective_options(question, runner), question.operands.front());
+    if (files.may_keep) store.try_put(name, record::encode(options));
+    return options;
+}
+
+Words route_in(const Options& options) {
+    Words route;
+    for (const char* name : {"hostname", "proxycommand", "proxyjump"})
+        route.push_back(first_value({.options = options}, name).value_or(""));
+    return route;
+}
 
 }  // namespace
 
@@ -83,35 +215,21 @@ Words jump_hosts(const Call& call) {
     return hosts;
 }
 
-Options configured_route(const Call& call, const std::string& host, os::Runner& runner) {
-    Call question{.operands = {host}};
-    std::copy_if(call.options.begin(), call.options.end(), std::back_inserter(question.options),
-                 [](const Option& option) { return option.letter == 'F'; });
-    const std::string own_folder = os::home_folder() + "/.ssh";
-    Files files{host};
-    files.read(question.options.empty() ? own_folder + "/config" : *question.options.back().value, own_folder);
-    if (question.options.empty()) files.read("/etc/ssh/ssh_config", "/etc/ssh");
-    if (!files.may_route || !made_of(host, "._-:") || host.starts_with('-')) return {};
+bool has_proxy(const Call& call) {
+    return first_value(call, "proxycommand") || first_value(call, "proxyjump") || has_letter(call, "J");
+}
 
-    if (const auto user = user_of(call); !user.empty()) question.options.push_back({'l', user});
-    const bool may_keep = !files.runs_commands;
-    const os::Store store("routes", Seconds(3600));
-    const std::string name = digest({files.text, join(render(question), "\n")});
-    auto options = may_keep ? record::decode<Options>(store.get(name)) : std::nullopt;
-    if (!options) {
-        const std::string printed = effective_options(question, runner);
-        options.emplace();
-        for (const std::string keyword_name : {"ProxyCommand", "ProxyJump", "HostName"}) {
-            const std::string value = between(printed, "\n" + lower(keyword_name) + " ", "\n");
-            if (!value.empty() && lower(value) != lower(host)) options->push_back(keyword(keyword_name, value));
-        }
-        if (may_keep) store.try_put(name, record::encode(*options));
-    }
-    const bool has_proxy = first_value(call, "proxycommand") || first_value(call, "proxyjump") || has_letter(call, "J");
-    std::erase_if(*options, [&](const Option& option) {
-        return parse_keyword(*option.value).name == "hostname" ? first_value(call, "hostname").has_value() : has_proxy;
-    });
-    return *options;
+Call configured(const Call& call, const std::string& second_name, os::Runner& runner) {
+    const std::string host = host_of(call);
+    Call first{.options = ask(call, host, runner), .operands = {host}};
+    if (second_name.empty() || second_name == host) return first;
+    Call second{.options = ask(call, second_name, runner), .operands = {second_name}};
+    if (second.options == first.options) return first;
+    const Options for_all = ask(call, "any.host.iapssh.invalid", runner);
+    const auto said_of = [&](const Call& one) {
+        return std::pair(route_in(one.options) != route_in(for_all), one.options != for_all);
+    };
+    return said_of(second) > said_of(first) ? second : first;
 }
 
 }  // namespace iapssh::openssh

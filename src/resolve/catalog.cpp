@@ -44,10 +44,26 @@ std::string digest_of(const Words& variables, os::Environment environment) {
     return digest_of(environment);
 }
 
+// Ansible fails to parse a folder without a source, and a YAML file with only comments.
+bool is_blank(const std::string& source) {
+    if (os::is_folder(source)) {
+        const Words names = os::list_folder(source);
+        return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
+            return name.starts_with('.') || name.ends_with(".md") || has_word({"group_vars", "host_vars"}, name) ||
+                   (!os::is_folder(source + "/" + name) && is_blank(source + "/" + name));
+        });
+    }
+    if (os::reads_once(source)) return false;
+    const Words lines = split_list(os::read_file(source).value_or("unread"), "\n");
+    return std::all_of(lines.begin(), lines.end(),
+                       [](auto& line) { return line.starts_with('#') || line == "---" || line == "{}"; });
+}
+
 // Why a host that seems to be missing from the listing may not be.
 std::string why_incomplete(const ansible::Inventory& inventory, const ansible::Listing& listing) {
     if (!listing.problem.empty()) return listing.problem;
-    if (listing.hosts.empty() && !ansible::is_absent(inventory)) {
+    // gcp_compute lists nothing when Google fails. A static file that is empty has no hosts.
+    if (listing.hosts.empty() && ansible::is_dynamic(inventory)) {
         return "the inventory " + join(inventory.sources, ", ") + " came back empty, so the project is unknown";
     }
     for (const auto& host : listing.hosts) {
@@ -93,7 +109,10 @@ Index::Table Catalog::read(Index::Header& header) {
         }
     }
 
-    const ansible::Listing listing = ansible::read_inventory(inventory_, runner_, asks_for_vault_);
+    ansible::Listing listing = ansible::read_inventory(inventory_, runner_, asks_for_vault_);
+    if (listing.hosts.empty() && std::all_of(inventory_.sources.begin(), inventory_.sources.end(), is_blank)) {
+        listing.problem.clear();
+    }
     Summary& summary = header.summary;
     summary.unread = listing.problem;
     summary.groups = listing.groups;

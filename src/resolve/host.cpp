@@ -4,8 +4,9 @@
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
+#include "iapssh/base/quoting.hpp"
 #include "iapssh/gcloud/flags.hpp"
-#include "iapssh/gcloud/proxy_command.hpp"
+#include "iapssh/openssh/intent.hpp"
 #include "iapssh/os/sockets.hpp"
 
 namespace iapssh::resolve {
@@ -65,7 +66,7 @@ void take_lone_links(Host& host, const std::vector<Variable>& all) {
     const Stated other = link_among(all);
     if (host.link.is_there() || !other.is_there() || host.dialled.is_there()) return;
     host.link = other;
-    if (!os::canonical_address(word).empty()) {
+    if (os::is_address(word)) {
         host.dialled = host.word();  // which the instance list is then asked about
     } else if (other.problem.empty()) {
         host.link = {"", other.origin,
@@ -74,27 +75,51 @@ void take_lone_links(Host& host, const std::vector<Variable>& all) {
     }
 }
 
-// Ansible passes these in a run. By hand, and under rsync, they would otherwise be lost.
-Route route_in(const std::string& ssh_args, const std::string& host, const os::Environment& environment) {
-    const std::string text = lower(ssh_args);
-    if (!contains(text, "--") && !contains(ssh_args, "J") && !contains(text, "proxy") && !contains(text, "hostname")) {
-        return {};
+// Without what stands for whole options and cannot be rendered, the first of which goes to `unrendered`.
+openssh::Call call_with(const std::string& ssh_args, const std::string& host, std::string& unrendered) {
+    Words words = shell_split(ssh_args);
+    words.insert(words.begin(), host);
+    for (;;) {
+        openssh::Call call = openssh::parse(openssh::Tool::ssh, words, gcloud::flag_takes_value);
+        std::erase_if(call.options, [&](const openssh::Option& option) {
+            const bool is_open = contains("FJo", std::string(1, option.letter)) && option.value->starts_with('{');
+            if (is_open) unrendered = first_set({unrendered, *option.value});
+            return is_open;
+        });
+        if (call.operands.size() == 1) return call;
+        if (is_template(call.operands[1])) unrendered = first_set({unrendered, call.operands[1]});
+        words.erase(words.end() - static_cast<std::ptrdiff_t>(call.operands.size() - 1));
     }
-    Words words = gcloud::split_words(ssh_args);
-    // What stands for whole options and cannot be rendered would be taken for the host.
-    std::erase_if(words, [](const std::string& word) { return word == "None" || word.starts_with("{{"); });
-    words.push_back(host);
+}
+
+// Ansible passes these in a run. By hand, and under rsync, they would otherwise be lost.
+void take_arguments(Host& host, const ansible::HostVars& variables, const os::Environment& environment) {
+    if (trim(variables.ssh_args).empty()) return;
+    const std::string word = first_set({after_last(variables.ansible_host.value, '@'), variables.name});
+    const bool is_known = variables.ansible_host.problem.empty() && made_of(word, "._-:") && !word.starts_with('-');
     const char* origin = "ssh arguments";
     try {
-        openssh::Call call = openssh::parse(openssh::Tool::ssh, words, gcloud::flag_takes_value);
+        std::string unrendered;
+        openssh::Call call = call_with(variables.ssh_args, is_known ? word : "{{ansible_host}}", unrendered);
         std::erase_if(call.long_options, [](const auto& flag) {
             const gcloud::FlagRule* rule = gcloud::find_rule(flag.name);
             return rule == nullptr || rule->reach == gcloud::Reach::refused || rule->reach == gcloud::Reach::display ||
                    rule->reach == gcloud::Reach::implied;
         });
-        return route_of(call, environment, origin);
+        host.arguments = route_of(call, environment, origin);
+        if (!unrendered.empty() && !host.arguments.detour.is_there()) {
+            // What follows the template may be a secret.
+            unrendered.resize(std::min(unrendered.find_first_not_of('}', unrendered.find('}')), unrendered.size()));
+            host.arguments.detour = {unrendered, "or may have, by " + unrendered, "", origin};
+        }
+        const auto rendered = [](const std::string& value) { return is_template(value) ? "" : value; };
+        host.login.user = first_set({host.login.user, rendered(openssh::user_of(call))});
+        host.login.port = first_set({host.login.port, rendered(openssh::first_value(call, "port").value_or(""))});
+        for (const auto& option : call.options) {
+            if (option.letter == 'F') host.login.ssh_config = rendered(*option.value);
+        }
     } catch (const Error& error) {
-        return {{.project = {"", origin, "in its ssh arguments, " + error.cause()}}};
+        host.arguments = {{.project = {"", origin, "in its ssh arguments, " + error.cause()}}};
     }
 }
 
@@ -133,7 +158,8 @@ bool Host::is_linked() const {
 gce::Vm Host::vm() const {
     const std::string named = is_linked() ? link.value : word().value;
     const gce::Vm full = gce::parse_qualified(named).value_or(gce::Vm{.name = named});
-    const std::string name_or_address = first_set({arguments.place.vm.value, full.name});
+    const std::string name_or_address =
+        first_set({arguments.place.vm.problem.empty() ? arguments.place.vm.value : "", full.name});
     const auto part = [&](Stated Place::*which, const std::string& in_full, const Stated& variable) {
         const Stated& flag = arguments.place.*which;
         return first_set({flag.problem.empty() ? flag.value : "", in_full, (own.*which).value, variable.value});
@@ -145,6 +171,7 @@ gce::Vm Host::vm() const {
 Host make_host(const ansible::HostVars& variables, const os::Environment& environment) {
     Host host{.name = variables.name,
               .groups = variables.groups,
+              .is_listed = !variables.is_unlisted,
               .dialled = dialled_of(variables),
               .link = link_among(variables.self_links),
               .own = {.zone = zone_in(variables.gcloud_zone),
@@ -167,8 +194,7 @@ Host make_host(const ansible::HostVars& variables, const os::Environment& enviro
     host.zone_is_malformed = variables.zone.problem.empty() && !host.zone.problem.empty();
     take_lone_links(host, variables.lone_links);
     for (const auto& address : variables.addresses) host.addresses.push_back(Host::lookup_key(address));
-    const std::string word = first_set({after_last(variables.ansible_host.value, '@'), variables.name});
-    host.arguments = route_in(variables.ssh_args, made_of(word, "._-:") ? word : "host", environment);
+    take_arguments(host, variables, environment);
     if (!variables.via.name.empty()) host.arguments.detour = {"", "the variable " + variables.via.name};
     for (const auto& variable : variables.other_projects) {
         const Stated sign = first_of({linked_project(variable), project_in(variable)});

@@ -1,7 +1,9 @@
 #include "iapssh/resolve/instances.hpp"
 
+#include <algorithm>
 #include <set>
 
+#include "iapssh/gce/retry.hpp"
 #include "resolve/cached_index.hpp"
 
 namespace iapssh::resolve {
@@ -23,6 +25,10 @@ Index::Table index_instances(const std::string& project, const std::vector<gce::
         for (const auto& key : keys) table[key].push_back(entry);
     }
     return table;
+}
+
+std::string list_name(const std::string& project, const gcloud::Config& config) {
+    return "list-" + digest({project, config.identity()});
 }
 
 }  // namespace
@@ -61,9 +67,18 @@ Instances::Listed Instances::listed(const std::string& project, const std::strin
         return true;
     };
     deadline.restart();  // the inventory may have used it up
-    const std::string name = "list-" + digest({project, cloud_.config.identity()});
-    consult(catalog_.cache(), name, catalog_.created(), build, accept, deadline);
+    consult(catalog_.cache(), list_name(project, cloud_.config), catalog_.created(), build, accept, deadline);
     return found;
+}
+
+std::function<void(const gce::Vm&, Deadline&)> Instances::address_check(const std::string& address) const {
+    return [&catalog = catalog_, cloud = cloud_, address](const gce::Vm& vm, Deadline& deadline) {
+        const Words now = gce::retried(deadline, [&] { return cloud.compute.get(vm, deadline); }).addresses;
+        if (std::any_of(now.begin(), now.end(), [&](auto& one) { return Host::lookup_key(one) == address; })) return;
+        catalog.cache().erase(list_name(vm.project, cloud.config));
+        throw Error("it no longer has the address " + address, "Try again, or name the VM in place of its address",
+                    Fault::vm_missing);
+    };
 }
 
 std::optional<Instances::Listed> Instances::listed_if_allowed(const gce::Vm& vm, Deadline& deadline) {

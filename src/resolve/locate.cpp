@@ -43,7 +43,8 @@ Place link_of(const Host& host) {
 Stated explicit_project(const Request& request, const Host& host) {
     const Stated named = name_in_full(host).project;
     if (request.call.place.project.is_there()) {
-        Stated flag = usable(request.call.place.project, "Write it as plain text, or remove it");
+        const Stated& flag = request.call.place.project;
+        usable(flag, is_template(flag.value) ? state_the_project : "Write it as plain text, or remove it");
         require_same("project", flag, named, "Correct one of them");
         return flag;
     }
@@ -68,7 +69,7 @@ Stated explicit_project(const Request& request, const Host& host) {
 void require_no_sign(const Request& request, const Host& host, const Everyone& everyone, const Stated& project) {
     const std::string but = sformat("its project is in doubt: {} says {}, but ", project.source(), project.value);
     for (const Stated& sign : host.signs) require_same("project", project, sign, state_the_project);
-    for (const Stated& sign : {request.call.block_project, request.ssh_config.block_project, everyone.configuration}) {
+    for (const Stated& sign : {request.call.block_project, request.ssh_config.block_project, everyone.gclouds}) {
         require_same("project", project, sign, state_the_project);
     }
     if (const Stated detour = first_of({request.call.detour, request.ssh_config.detour}); detour.is_there()) {
@@ -78,6 +79,11 @@ void require_no_sign(const Request& request, const Host& host, const Everyone& e
     if (request.view == View::inventory && !host.is_listed) {
         throw Error(but + "the inventory lacks this host, and a play's variables cannot be seen without the plugin",
                     std::string(state_the_project) + ", or run 'iapssh init' for the plugin");
+    }
+    if (request.view == View::plugin && !host.is_listed && !host.play_project.is_there()) {
+        throw Error(
+            but + "the inventory lacks this host, and the play that added it may have worked in another project",
+            "Give add_host an ansible_gcloud_project, or list the host in the inventory");
     }
     if (!host.unread.empty() && !host.project.is_there()) throw Error(but + host.unread, state_the_project);
 }
@@ -112,7 +118,8 @@ Stated locate_zone(const Request& request, const Host& host, const Everyone& eve
     const Stated named = name_in_full(host).zone;
     // An empty one is a ProxyCommand's, which looks the zone up.
     if (const Stated& flag = request.call.place.zone; flag.is_there() && !(flag.value.empty() && named.is_there())) {
-        require_same("zone", usable(flag, "Write it as plain text, or remove it"), named, "Correct one of them");
+        const char* remedy = is_template(flag.value) ? state_the_zone : "Write it as plain text, or remove it";
+        require_same("zone", usable(flag, remedy), named, "Correct one of them");
         return flag;
     }
     const Stated& configured = request.ssh_config.place.zone;
@@ -159,12 +166,29 @@ std::optional<Place> place_in_group(const Request& request, const Host& host, Pl
 
 }  // namespace
 
+Request for_host(Request request, const Host& host) {
+    Route arguments = host.arguments;
+    // Ansible renders its variables, so in a run the call has whatever that one stood for.
+    if (request.view != View::whole && is_template(arguments.detour.value)) arguments.detour = {};
+    request.call = fill_in(request.call, arguments);
+    const Place named = name_in_full(host);
+    const Place linked = host.is_linked() ? link_of(host) : Place{};
+    Place own = host.own;
+    if (host.dialled.origin == "ansible_gcloud_host") own.vm = host.dialled;
+    for (const auto part :
+         {&Place::vm, &Place::zone, &Place::project, &Place::group, &Place::region, &Place::network}) {
+        Stated& given = request.call.place.*part;
+        if (is_template(given.value) && first_of({named.*part, linked.*part, own.*part}).is_there()) given = {};
+    }
+    return request;
+}
+
 Host as_dialled(const Request& request, Host host) {
     const Stated other = first_of({request.call.place.vm, request.ssh_config.place.vm});
     const std::string word = Host::lookup_key(other.value);
-    const bool is_an_address = !os::canonical_address(word).empty();
     // "gcloud compute config-ssh" gives each name in full an address, which may have passed to another VM since.
-    const bool is_stale = is_an_address && !request.call.place.vm.is_there() && gce::parse_qualified(host.word().value);
+    const bool is_stale =
+        os::is_address(word) && !request.call.place.vm.is_there() && gce::parse_qualified(host.word().value);
     if (other.is_there() && !is_stale) {
         const gce::Vm before = host.vm();
         if (word != before.name && word != host.name && word != host.word().value && !has_word(host.addresses, word)) {
@@ -181,7 +205,7 @@ Host as_dialled(const Request& request, Host host) {
     const auto linked = gce::parse_qualified(host.link.value);
     const bool is_moved = linked && (first_set({flags.project.value, linked->project}) != linked->project ||
                                      first_set({flags.zone.value, linked->zone}) != linked->zone);
-    if (is_moved && !os::canonical_address(host.word().value).empty()) {
+    if (is_moved && os::is_address(host.word().value)) {
         host.dialled = host.word();
         host.addresses.clear();
     }
@@ -200,6 +224,8 @@ Stated locate_project(const Request& request, const Host& host, const Everyone& 
 }
 
 Place locate(const Request& request, const Host& host, const Everyone& everyone) {
+    usable(first_of({request.call.proxy, request.ssh_config.proxy}),
+           "Write the ProxyCommand with plain flags, or remove it. A host that needs it belongs in 'direct'");
     const Stated word = usable(host.word(), "Write it as plain text, or run 'iapssh init' for the plugin");
     Place place{.vm = first_of({host.is_linked() ? link_of(host).vm : Stated{}, name_in_full(host).vm, word}),
                 .project = locate_project(request, host, everyone)};

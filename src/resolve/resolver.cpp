@@ -132,41 +132,71 @@ Host Resolver::unlisted(const std::string& word, const Place& flags) {
     host.signs = any.signs;
     host.vault = any.vault;
     host.unread = any.unread;
-    host.login = {.extra_key = any.login.extra_key, .identity = any.login.identity};
+    host.login = {.extra_key = any.login.extra_key, .ssh_config = any.login.ssh_config, .identity = any.login.identity};
     return host;
+}
+
+// A HostName or a ProxyCommand may lead to another of the inventory's hosts, which then has its say too.
+std::vector<Host> Resolver::others_for(const std::string& word, const Request& request,
+                                       const std::vector<Host>& entries) {
+    const Stated other = first_of({request.call.place.vm, request.ssh_config.place.vm});
+    const auto is_it = [&](const Host& host) { return host.is_direct() || host.name == other.value; };
+    if (!other.is_there() || !other.problem.empty() || other.value == word || catalog_.inventory().plugin_vars ||
+        os::is_loopback(other.value) || std::any_of(entries.begin(), entries.end(), is_it)) {
+        return {};
+    }
+    const bool may_be_delegated = request.view == View::inventory && other.origin == "ProxyCommand";
+    const auto in_full = gce::parse_qualified(word);
+    if (in_full && (!may_be_delegated || in_full->name == other.value)) return {};
+    std::vector<Host> others = entries_for(other.value, request.call.place, Again::never);
+    // In a delegated task, Ansible renders {{ inventory_hostname }} as the host that delegates.
+    const auto says_so = [&](const Host& host) {
+        return host.vm().name == other.value || host.arguments.place.vm.value == other.value;
+    };
+    const auto may_be_word = [](const Host& host) { return !host.dialled.problem.empty(); };
+    if (may_be_delegated && !others.empty() && std::none_of(entries.begin(), entries.end(), says_so) &&
+        std::none_of(others.begin(), others.end(), may_be_word)) {
+        throw Error(
+            sformat("its ProxyCommand leads to the inventory's host {}, as in a task that is delegated from there",
+                    others.front().name),
+            "Write %h for the VM, or run 'iapssh init' for the plugin");
+    }
+    return in_full ? std::vector<Host>{} : others;
 }
 
 Target Resolver::find(const openssh::Call& call, Again again, Deadline& deadline) {
     const std::string word = openssh::host_of(call);
     if (matches(rules_.direct, word)) return {.word = word, .host = {word}, .direct = true};
-    const Request request = request_for(call, {word});
-    const Place& flags = request.call.place;
-    std::vector<Host> entries = entries_for(word, flags, again);
+    const Place flags = route_for(call).place;
+    const std::vector<Host> entries = entries_for(word, flags, again);
     const std::vector<Host> earlier = catalog_.earlier_hosts();
 
-    // A HostName or a ProxyCommand may lead to another of the inventory's hosts, which then has its say too.
-    const Stated other = first_of({flags.vm, request.ssh_config.place.vm});
-    const auto is_it = [&](const Host& host) { return host.is_direct() || host.name == other.value; };
-    if (other.is_there() && other.problem.empty() && other.value != word && !catalog_.inventory().plugin_vars &&
-        !gce::parse_qualified(word) && !os::is_loopback(other.value) &&
-        std::none_of(entries.begin(), entries.end(), is_it)) {
-        for (Host& host : entries_for(other.value, flags, Again::never)) entries.push_back(std::move(host));
-    }
-
     std::vector<Target> found;
-    found.reserve(entries.size());
-    for (const Host& entry : entries) found.push_back(resolve(call, entry, deadline));
-    if (!found.empty()) {
-        Target target = the_only(std::move(found), word);
-        refuse_edited(target, earlier, deadline);
-        return target;
+    for (const Host& entry : entries.empty() ? std::vector{unlisted(word, flags)} : entries) {
+        const Request request = request_for(call, entry);
+        const std::vector<Host> others = others_for(word, request, entries);
+        if (entries.empty() && others.empty()) return find_unlisted(call, entry, request, deadline);
+        if (!entries.empty()) found.push_back(resolve(call, entry, request, deadline));
+        for (const Host& other : others) found.push_back(resolve(call, other, request, deadline));
     }
-    if (is_instance_id(word)) return find_by_id(call, deadline);
+    Target target = the_only(std::move(found), word);
+    refuse_edited(target, earlier, deadline);
+    // By hand, an address means the VM that has it now, and not the one that had it when the inventory was read.
+    if (!catalog_.inventory().run && !target.direct && !target.check_address &&
+        has_word(target.host.addresses, Host::lookup_key(word)) && target.place.vm.origin == target.host.link.origin) {
+        target.check_address = instances(target.flags).address_check(Host::lookup_key(word));
+    }
+    return target;
+}
+
+Target Resolver::find_unlisted(const openssh::Call& call, const Host& host, const Request& request,
+                               Deadline& deadline) {
+    if (is_instance_id(host.name)) return find_by_id(call, deadline);
     try {
-        return resolve(call, unlisted(word, flags), deadline);
+        return resolve(call, host, request, deadline);
     } catch (const Error& error) {
         const bool may_be_a_typo = error.fault() == Fault::vm_missing || error.fault() == Fault::other;
-        throw may_be_a_typo ? error.hinting(suggestion(word)) : error;
+        throw may_be_a_typo ? error.hinting(suggestion(host.name)) : error;
     }
 }
 
@@ -240,10 +270,11 @@ std::optional<Target> Resolver::find_afresh(const Target& gone, std::string& hin
     const gce::Vm& old = gone.vm;
     if (old.in_group()) return std::nullopt;
     const Instances::Listed listed = instances(gone.flags).listed(old.project, old.name, true, deadline);
-    if (listed.find(old) != nullptr || (listed.hosts.empty() && !gone.was_listed)) return std::nullopt;
+    const bool exists = listed.find(old) != nullptr;
+    if (!gone.check_address && (exists || (listed.hosts.empty() && !gone.was_listed))) return std::nullopt;
     Words zones;
     for (const Host& namesake : listed.hosts) zones.push_back(namesake.vm().zone);
-    if (!zones.empty()) hint = sformat("{} has a VM of that name in {}.", old.project, join(zones, " and "));
+    if (!zones.empty() && !exists) hint = sformat("{} has a VM of that name in {}.", old.project, join(zones, " and "));
     Target target = find(gone.asked, Again::always, deadline);
     deadline.restart();
     return target.direct || target.vm == old || target.vm.project != old.project ? std::nullopt

@@ -28,10 +28,6 @@ constexpr std::array<PlaceFlag, 5> place_flags = {{
     {"network", &Place::network, [](auto text) { return gce::is_instance_name(after_last(text, '/')); }, "a network"},
 }};
 
-bool is_template(const std::string& text) {
-    return contains(text, "{{");
-}
-
 bool needs_a_shell(const std::string& text) {
     return !is_template(text) && text.find_first_of("$`%") != std::string::npos;
 }
@@ -51,7 +47,7 @@ void take_flag(Route& route, const openssh::LongOption& flag, const std::string&
                                     [&](const PlaceFlag& one) { return one.name == flag.name; });
     if (rule == place_flags.end()) {
         if (is_a_command && openssh::find_option(route.identity, flag.name) == nullptr) {
-            route.place.vm = {"", "ProxyCommand", only_a_shell_knows("--" + flag.name, value)};
+            route.proxy.problem = only_a_shell_knows("--" + flag.name, value);
         }
         if (!is_a_command) {
             route.identity.insert(in_proxy_command ? route.identity.begin() : route.identity.end(), flag);
@@ -66,11 +62,12 @@ void take_flag(Route& route, const openssh::LongOption& flag, const std::string&
         // Such a command looks the zone up by the VM's name. An empty zone has iapssh do the same.
         if (flag.name != "zone") next.problem = only_a_shell_knows("--" + flag.name, value);
     } else if (is_template(value)) {
+        if (part.is_there() && !is_template(part.value)) return;
         next.problem = unrendered(flag.word());
     } else if (!rule->is_valid(value)) {
         next.problem = sformat("{} is not {}", flag.word(), rule->what);
     }
-    if (part.is_there() && part.value != next.value) {
+    if (part.is_there() && part.value != next.value && !is_template(part.value)) {
         throw Error(sformat("--{} is given as both {} and {}", flag.name, part.value, next.value), "Remove one of them",
                     Fault::usage);
     }
@@ -79,12 +76,13 @@ void take_flag(Route& route, const openssh::LongOption& flag, const std::string&
 
 void take_proxy_command(Route& route, const gcloud::ProxyCommand& proxy, const std::string& origin) {
     const std::string from = first_set({origin, "ProxyCommand"});
-    if (!proxy.vm.empty()) {
-        route.place.vm = {proxy.vm, from,
-                          is_template(proxy.vm)     ? unrendered(proxy.vm)
-                          : needs_a_shell(proxy.vm) ? only_a_shell_knows("the VM", proxy.vm)
-                                                    : ""};
+    if (proxy.runs_gcloud) route.proxy.value = first_set({proxy.unknown, "gcloud"});
+    if (!proxy.unknown.empty()) {
+        route.proxy.problem = is_template(proxy.unknown) ? unrendered(proxy.unknown)
+                                                         : sformat("{} has '{}', which iapssh does not understand",
+                                                                   route.proxy.source(), proxy.unknown);
     }
+    if (!proxy.vm.empty()) route.place.vm = {proxy.vm, from};
     if (!proxy.port.empty()) route.port = {proxy.port, from};
     for (const auto& flag : proxy.flags) take_flag(route, flag, from, true);
     if (!proxy.through.empty()) route.detour = {"", "a ProxyCommand through " + proxy.through, "", origin};
@@ -121,7 +119,9 @@ Route route_of(const openssh::Call& call, const os::Environment& environment, co
         route.detour = {"", "the jump host " + hops.front(), "", origin};
     }
     const std::string command = openssh::first_value(call, "proxycommand").value_or("");
-    take_proxy_command(route, gcloud::read_proxy_command(command, dialled, environment), origin);
+    if (openssh::has_proxy(call)) route.proxy = {"", "the ProxyCommand", "", origin};
+    take_proxy_command(route, gcloud::read_proxy_command(command, {dialled, host}, environment), origin);
+    if (is_template(route.place.vm.value)) route.place.vm.problem = unrendered(route.place.vm.value);
     return route;
 }
 
@@ -132,6 +132,7 @@ Route fill_in(Route call, const Route& host) {
     for (const PlaceFlag& flag : place_flags) fill(call.place.*flag.part, host.place.*flag.part);
     fill(call.place.vm, host.place.vm);
     fill(call.port, host.port);
+    fill(call.proxy, host.proxy);
     fill(call.detour, host.detour);
     fill(call.block_project, host.block_project);
     std::erase_if(call.identity, [&](const auto& flag) {

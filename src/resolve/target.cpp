@@ -15,11 +15,35 @@ openssh::LongOptions identity_of(const Route& call, const LoginDefaults& host, c
     return flags;
 }
 
-void complete_call(Target& target, const Request& request, const LoginDefaults& settings, const ansible::Config& config,
-                   bool in_a_run) {
+openssh::Call as_from_ansible(openssh::Call call, const LoginDefaults& host, const LoginDefaults& settings,
+                              const ansible::Inventory& inventory) {
+    if (inventory.run) return call;
+    if (const std::string user = first_set({host.user, settings.user});
+        !user.empty() && openssh::user_of(call).empty()) {
+        call.options.push_back(openssh::keyword("User", shell_quote(user)));
+    }
+    if (const std::string port = first_set({host.port, settings.port}); !port.empty() && !openssh::port_of(call)) {
+        call.options.push_back(openssh::keyword("Port", shell_quote(port)));
+    }
+    if (!host.ssh_config.empty() && !openssh::has_letter(call, "F")) {
+        const ansible::Config& config = inventory.config;
+        call.options.push_back({'F', lower(host.ssh_config) == "none"
+                                         ? "none"
+                                         : os::expand_path(host.ssh_config, config.folder, config.environment)});
+    }
+    return call;
+}
+
+void complete_call(Target& target, const Request& request, const LoginDefaults& settings,
+                   const ansible::Inventory& inventory) {
     using openssh::keyword;
+    using openssh::operator+;
+    const ansible::Config& config = inventory.config;
     const LoginDefaults& own = target.host.login;
     openssh::Call call = target.asked;
+    if (const std::string name = openssh::host_of(request.configured); !name.empty() && name != target.word) {
+        call = openssh::with_host(std::move(call), name);
+    }
     const auto put_first = [&](const char* name, const std::string& value) {
         call.options.insert(call.options.begin(), keyword(name, shell_quote(value)));
     };
@@ -31,25 +55,18 @@ void complete_call(Target& target, const Request& request, const LoginDefaults& 
     if (const Stated port = first_of({request.call.port, request.ssh_config.port}); port.is_there()) {
         put_first("Port", port.value);
     }
-    const std::string user = first_set({own.user, settings.user});
-    const std::string port = first_set({own.port, settings.port});
-    if (!in_a_run && !user.empty() && openssh::user_of(call).empty()) {
-        call.options.push_back(keyword("User", shell_quote(user)));
-    }
-    if (!in_a_run && !port.empty() && !openssh::port_of(call)) {
-        call.options.push_back(keyword("Port", shell_quote(port)));
-    }
-    const bool has_key = in_a_run || openssh::first_value(call, "identityfile");
+    const bool has_key = inventory.run || openssh::first_value(call, "identityfile");
     for (const auto& file :
          {has_key ? "" : first_set({own.key, settings.key}), first_set({own.extra_key, settings.extra_key})}) {
         if (file.empty()) continue;
         call.options.push_back(
             keyword("IdentityFile", ssh_config_path(os::expand_path(file, config.folder, config.environment))));
     }
+    call.options = call.options + request.configured.options;
     // An iapssh that this call starts may not see the same sources.
     std::erase_if(call.long_options, [](const auto& flag) { return gcloud::find_rule(flag.name) != nullptr; });
     call.long_options.insert(call.long_options.end(), target.flags.begin(), target.flags.end());
-    target.call = std::move(call);
+    target.call = as_from_ansible(std::move(call), own, settings, inventory);
 }
 
 }  // namespace iapssh::resolve

@@ -17,7 +17,8 @@ namespace {
 View view_of(const ansible::Inventory& inventory) {
     if (inventory.skips_plugin) return View::skipped;
     if (inventory.embedding && !inventory.chosen) return View::none;
-    return (inventory.run || inventory.embedding) && !inventory.plugin_vars ? View::inventory : View::whole;
+    if (inventory.plugin_vars) return View::plugin;
+    return inventory.run || inventory.embedding ? View::inventory : View::whole;
 }
 
 }  // namespace
@@ -29,30 +30,38 @@ Route Resolver::route_for(openssh::Call call) const {
 
 Request Resolver::request_for(const openssh::Call& call, const Host& host) const {
     const ansible::Inventory& inventory = catalog_.inventory();
+    Request request{.call = route_for(call), .view = view_of(inventory)};
+    if (!reads_ssh_config_ || is_direct(host)) return request;
 
-    Request request{.call = fill_in(route_for(call), host.arguments), .view = view_of(inventory)};
     // By hand a host goes where Ansible's call for it would.
-    Words words = {openssh::host_of(call)};
-    if (host.dialled.problem.empty() && !inventory.run) append_new(words, {host.word().value});
-    for (const auto& word : reads_ssh_config_ ? words : Words{}) {
-        const openssh::Call configured{.options = openssh::configured_route(call, word, catalog_.runner()),
-                                       .operands = {word}};
-        if (configured.options.empty()) continue;
-        // A ProxyCommand's %h is the HostName, wherever each of them was written.
-
+    const openssh::Call whole = as_from_ansible(call, host.login, rules_.login, inventory);
+    const bool has_second_name = host.dialled.problem.empty() && !inventory.run;
+    openssh::Call& configured = request.configured =
+        openssh::configured(whole, has_second_name ? host.word().value : "", catalog_.runner());
+    const bool has_proxy = request.call.proxy.is_there() || (!inventory.run && host.arguments.proxy.is_there());
+    std::erase_if(configured.options, [&](const openssh::Option& option) {
+        return has_proxy && openssh::has_proxy({.options = {option}});
+    });
+    request.ssh_config = route_of(configured, os::environment(), "ssh_config");
+    // A ProxyCommand's %h is the HostName, wherever each of them was written.
+    if (const auto name = openssh::first_value(configured, "hostname"); name && request.call.proxy.value == "gcloud") {
         openssh::Call named = call;
-        for (const auto& name : openssh::all_values(configured, "hostname")) {
-            if (openssh::first_value(call, "proxycommand")) named.options.push_back(openssh::keyword("HostName", name));
-        }
-        request.call = fill_in(route_for(named), host.arguments);
-        request.ssh_config = route_of(configured, os::environment(), "ssh_config");
-        request.call.identity = fill_in(request.call, request.ssh_config).identity;
-        break;
+        named.options.push_back(openssh::keyword("HostName", *name));
+        request.call = route_for(named);
+    } else if (request.ssh_config.proxy.is_there() && request.ssh_config.place.vm.is_there() &&
+               request.ssh_config.place.vm.value != request.call.place.vm.value) {
+        request.call.place.vm = {};
     }
+    // What is left is for the connection.
+    std::erase_if(configured.options, [&](const openssh::Option& option) {
+        const std::string name = openssh::parse_keyword(*option.value).name;
+        return contains(name, "hostname") || name.starts_with("proxy") ||
+               (name == "user" && !openssh::user_of(whole).empty()) || (name == "port" && openssh::port_of(whole));
+    });
     return request;
 }
 
-Everyone Resolver::everyone_for(const openssh::LongOptions& flags) {
+Everyone Resolver::everyone_for(const openssh::LongOptions& flags, bool runs_gcloud) {
     Everyone everyone = rules_.everyone;
 
     const gcloud::Config& config = instances(flags).config();
@@ -60,9 +69,15 @@ Everyone Resolver::everyone_for(const openssh::LongOptions& flags) {
     if (usual.empty()) return everyone;
     const std::string problem = gce::is_project(usual) ? "" : "gcloud's default project is not a project id";
     if (rules_.guess) everyone.default_project = {usual, "gcloud's default", problem};
-    if (const std::string name = config.flags().value("configuration"); !name.empty()) {
-        everyone.configuration = {usual, "the gcloud configuration " + name, problem};
-    }
+    const os::Environment& environment = catalog_.inventory().config.environment;
+    const std::string name =
+        first_set({config.flags().value("configuration"), value_of(environment, "CLOUDSDK_ACTIVE_CONFIG_NAME")});
+    const char* variable = "CLOUDSDK_CORE_PROJECT";
+    const std::string origin = !value_of(environment, variable).empty() ? variable
+                               : !name.empty()                          ? "the gcloud configuration " + name
+                               : runs_gcloud ? "gcloud's default, which the ProxyCommand goes by,"
+                                             : "";
+    if (!origin.empty()) everyone.gclouds = {usual, origin, problem};
     return everyone;
 }
 
@@ -74,12 +89,16 @@ Stated Resolver::common_project() {
     return locate_project({route_for({.operands = {""}})}, {.is_listed = false}, everyone_for(common_flags(flags_)));
 }
 
-Target Resolver::locate(const openssh::Call& call, const Host& host) {
-    const ansible::Inventory& inventory = catalog_.inventory();
-    Target target{.word = openssh::host_of(call), .host = host, .direct = true, .asked = call};
+bool Resolver::is_direct(const Host& host) const {
     // With the plugin, the patterns are for what Ansible dials.
-    if (host.is_direct() || (!inventory.plugin_vars && matches(rules_.direct, host.name))) return target;
-    const Request request = request_for(call, host);
+    return host.is_direct() || (!catalog_.inventory().plugin_vars && matches(rules_.direct, host.name));
+}
+
+Target Resolver::locate(const openssh::Call& call, const Host& host, const Request& asked) {
+    Target target{.word = openssh::host_of(call), .host = host, .direct = true, .asked = call};
+    if (is_direct(host)) return target;
+    Request request = for_host(asked, host);
+    request.call.identity = fill_in(request.call, request.ssh_config).identity;
     const Host dialled = as_dialled(request, host);
     const bool is_renamed = dialled.word().value != host.word().value;
     if (is_for_plain_ssh(dialled) || (is_renamed && matches(rules_.direct, dialled.word().value))) return target;
@@ -91,10 +110,11 @@ Target Resolver::locate(const openssh::Call& call, const Host& host) {
                     Fault::usage);
     }
     target.flags = identity_of(request.call, host.login, rules_.login);
-    target.place = resolve::locate(request, dialled, everyone_for(target.flags));
+    const bool runs_gcloud = first_of({request.call.proxy, request.ssh_config.proxy}).value == "gcloud";
+    target.place = resolve::locate(request, dialled, everyone_for(target.flags, runs_gcloud));
     require_host(target.place.vm.value);
     target.vm = target.place.to_vm();
-    complete_call(target, request, rules_.login, inventory.config, inventory.run.has_value());
+    complete_call(target, request, rules_.login, catalog_.inventory());
     return target;
 }
 
@@ -134,13 +154,16 @@ void Resolver::complete_from_list(Target& target, Deadline& deadline) {
     for (const auto& other : found) labels.push_back(other.vm().label());
     if (labels.size() > 1) throw ambiguous(labels);
     const Place only = place_of(found.front().vm(), found.front().link.origin);
-    if (vm.name.empty()) target.place.vm = only.vm;
+    if (vm.name.empty()) {
+        target.check_address = lists.address_check(target.place.vm.value);
+        target.place.vm = only.vm;
+    }
     if (vm.zone.empty()) target.place.zone = only.zone;
     target.was_listed = true;
 }
 
-Target Resolver::resolve(const openssh::Call& call, const Host& host, Deadline& deadline) {
-    Target target = locate(call, host);
+Target Resolver::resolve(const openssh::Call& call, const Host& host, const Request& request, Deadline& deadline) {
+    Target target = locate(call, host, request);
     if (target.direct || (!target.vm.name.empty() && !target.vm.zone.empty())) return target;
     try {
         complete_from_list(target, deadline);

@@ -56,7 +56,7 @@ Options Control::options() const {
             keyword("ControlPersist", persist)};
 }
 
-os::Command master_command(const Call& call, const gce::Vm& vm, const Login& login, const Words& proxy,
+os::Command master_command(const Call& call, const gce::Vm& /*vm*/, const Login& login, const Words& proxy,
                            const std::string& socket, Seconds persist, bool has_password) {
     // Without -v it keeps no stream of its starter's, and writes no log.
     const Options own = {{'T'},
@@ -74,12 +74,17 @@ os::Command master_command(const Call& call, const gce::Vm& vm, const Login& log
         keep_alive() + (has_password ? Options{} : Options{keyword("PasswordAuthentication", "no")});
     return openssh::command_for({openssh::Tool::ssh,
                                  login_options(login, proxy) + own + openssh::transport_options(call) + defaults,
-                                 {vm.name}});
+                                 {openssh::alias_of(call)}});
 }
 
-os::Command session_command(const Call& call, const gce::Vm& vm, const Login& login, const Words& proxy,
+os::Command session_command(const Call& call, const gce::Vm& /*vm*/, const Login& login, const Words& proxy,
                             const Control& control) {
-    const Options route = control.options() + Options{no_connect_timeout()};
+    Options route = control.options() + Options{no_connect_timeout()};
+    // Under a user that OS Login has chosen, ssh_config may have forwards that would stay on the master unseen.
+    if (call.tool == openssh::Tool::ssh && !control.socket.empty() && !control.listens &&
+        openssh::forwards_of(call).empty()) {
+        route.push_back(keyword("ClearAllForwardings", "yes"));
+    }
     // gcloud's extra options are ssh's, and not all of them scp's or sftp's.
     Login fitted = login;
     if (call.tool != openssh::Tool::ssh) {
@@ -87,7 +92,7 @@ os::Command session_command(const Call& call, const gce::Vm& vm, const Login& lo
     }
     return openssh::command_for({call.tool,
                                  route + login_options(fitted, proxy) + openssh::session_options(call) + keep_alive(),
-                                 openssh::operands_for(call, vm.name)});
+                                 openssh::operands_for(call, openssh::alias_of(call))});
 }
 
 os::Command control_command(const std::string& socket, const std::string& operation, Options options) {

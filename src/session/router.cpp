@@ -46,6 +46,7 @@ bool Router::shares(const Call& call) const {
 }
 
 std::optional<Login> Router::login_for(const Way& way, const gce::Vm& vm, Purpose purpose) {
+    if (options_.check_vm && options_.plan == nullptr) options_.check_vm(vm, deadline_);
     const auto access = get_login(backend_, runner_, way.call, vm, purpose, options_, deadline_);
     return access ? std::optional(access->login) : std::nullopt;
 }

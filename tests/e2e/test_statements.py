@@ -4,7 +4,7 @@ import json
 import pytest
 
 from cloud.bed import ACCOUNT
-from helpers import B, C, landed, planned, unreachable
+from helpers import B, C, landed, planned, refusal, unreachable
 
 pytestmark = pytest.mark.only("native")
 ROBOT = "robot@shop-stage.iam.gserviceaccount.com"
@@ -60,6 +60,59 @@ def test_a_variable_in_a_proxy_command_is_followed_from_call_to_call(bed, twins)
     bed.write("group_vars/all.yml",
               f"ansible_ssh_common_args: -o ProxyCommand='{TUNNEL.replace('shop-stage', '$SHOP')}'")
     assert [bed.where("web-1", env={"SHOP": vm.project}) for vm in twins] == [vm.place for vm in twins]
+
+
+@pytest.mark.parametrize("command, word", [
+    ("gcloud compute start-iap-tunnel %h %p --listen-on-stdin $STAGE", "$STAGE"),
+    ("gcloud workstations start-tcp-tunnel %h %p", "gcloud workstations")])
+def test_a_word_that_is_not_understood_is_named(bed, twins, command, word):
+    assert word in refusal(bed, "-oProxyCommand=" + command, "web-1", "true", env={"STAGE": "--project=shop-stage"})
+
+
+def test_a_template_is_no_obstacle_beside_an_explicit_value(bed, stage):
+    bed.write("hosts", f"web-1 selfLink={stage.path} zone=zones/{B}")
+    bed.write("group_vars/all.yml",
+              f"ansible_ssh_common_args: -o ProxyCommand='{TUNNEL.replace(B, '{{ zone | basename }}')}'")
+    assert bed.where("web-1") == stage.place
+    assert B in bed.run("iapssh", "ls").stdout
+    assert "refused" not in bed.run("iapssh", "init").stderr
+
+
+def test_a_delegated_task_does_not_follow_the_first_hosts_proxy_command(bed, stage):
+    bed.world.add_vm("shop-stage", B, "web-4")
+    bed.write("hosts", "web-1\nweb-4")
+    bed.write("group_vars/all.yml",
+              f"ansible_ssh_common_args: -o ProxyCommand='{TUNNEL.replace('%h', '{{ inventory_hostname }}')}'")
+    play = "[{hosts: web-1, gather_facts: false, tasks: [{raw: 'echo at:$VM', delegate_to: web-4}]}]"
+    assert "leads to the inventory's host web-1" in bed.playbook(play, status=4).stdout
+
+
+def test_gclouds_variable_is_not_overruled(bed, stage):
+    bed.ansible_cfg(iapssh="project = shop-prod")
+    message = refusal(bed, "web-1", "true", env={"CLOUDSDK_CORE_PROJECT": "shop-stage"})
+    assert "says shop-prod, but CLOUDSDK_CORE_PROJECT says shop-stage" in message
+
+
+@pytest.mark.parametrize("name, text", [("hosts", ""), ("hosts.yml", "---\n# none yet\n"), ("more/.gitkeep", "")])
+def test_an_empty_inventory_hides_no_project(bed, stage, name, text):
+    bed.write(name, text)
+    bed.ansible_cfg("inventory = " + name.split("/")[0], iapssh="project = shop-stage")
+    assert planned(bed, "web-1") == stage.place
+
+
+def test_an_address_is_checked_for_each_new_connection(bed):
+    first, second = (bed.world.add_vm("shop-prod", B, f"db-{n}", address=f"10.1.0.{n}") for n in (2, 3))
+    bed.enrol()
+    bed.write("hosts", "db ansible_host=10.1.0.2 project=shop-prod")
+    assert bed.where("db") == first.place
+    first.address, second.address = second.address, first.address
+    reads = bed.counts["instances.get"]
+    assert bed.where("db") == first.place and bed.counts["instances.get"] == reads
+    bed.run("iapssh", "close")
+    assert bed.where("db") == second.place
+    first.address, second.address = second.address, first.address
+    bed.run("iapssh", "proxy", "db", "7", input="")
+    assert bed.world.requests[-1]["query"]["instance"] == first.name
 
 
 def test_a_proxy_command_in_ssh_config_is_followed(bed, stage, version):

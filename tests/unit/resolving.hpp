@@ -19,7 +19,8 @@ public:
     }
     gce::Instance get(const gce::Vm& vm, Deadline& /*deadline*/) override {
         if (unreachable) throw Error("no network", "", Fault::gcloud);
-        return {vm};
+        const auto found = std::find_if(instances.begin(), instances.end(), [&](auto& one) { return one.vm == vm; });
+        return found == instances.end() ? gce::Instance{vm} : *found;
     }
 
     std::vector<gce::Instance> instances;
@@ -68,6 +69,7 @@ protected:
                 if (must_exist && std::none_of(compute.instances.begin(), compute.instances.end(), is_it)) {
                     throw Error("the VM does not exist", "", Fault::vm_missing);
                 }
+                if (at.check_address) at.check_address(at.vm, own);
                 found = at.vm.label();
             });
         });

@@ -7,6 +7,8 @@ namespace iapssh {
 // One word for a POSIX shell.
 std::string shell_quote(std::string_view word);
 std::string shell_join(const Words& words);
+// The reverse, with nothing expanded. Each $(...), `...`, {{ ... }} and {% ... %} stays as it is, within its word.
+Words shell_split(std::string_view text);
 
 // A path as the value of an ssh_config keyword that expands % tokens. Throws on what cannot be written there.
 std::string ssh_config_path(std::string_view path);

@@ -44,6 +44,10 @@ std::string between(std::string_view text, std::string_view open, std::string_vi
 std::string after_last(std::string_view text, char separator);
 // Whether the text is not empty and holds only ASCII letters, digits and the given extra characters.
 bool made_of(std::string_view text, std::string_view extra);
+// Whether it holds something of Jinja's that Ansible has yet to render.
+inline bool is_template(std::string_view text) {
+    return contains(text, "{{") || contains(text, "{%");
+}
 // Control characters as \xNN, so that outside text can neither add lines nor drive a terminal.
 std::string printable(std::string_view text);
 // With U+FFFD in place of each byte that is not UTF-8.

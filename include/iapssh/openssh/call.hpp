@@ -25,7 +25,7 @@ struct LongOption {
     std::string name;  // without the dashes
     std::optional<std::string> value{};
     bool operator==(const LongOption&) const = default;
-    [[nodiscard]] bool is_template() const { return contains(value.value_or(""), "{{"); }
+    [[nodiscard]] bool is_template() const { return iapssh::is_template(value.value_or("")); }
     [[nodiscard]] std::string word() const { return "--" + name + (value ? "=" + *value : ""); }
 };
 

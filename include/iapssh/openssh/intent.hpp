@@ -26,6 +26,10 @@ bool has_letter(const Call& call, std::string_view letters);
 std::string host_of(const Call& call);
 std::string user_of(const Call& call);
 std::optional<int> port_of(const Call& call);
+// The same call to another host.
+Call with_host(Call call, const std::string& host);
+// The name that OpenSSH is given for the host, and so looks up in ssh_config: the same, as far as it takes that.
+std::string alias_of(const Call& call);
 // The value of ssh's -O.
 std::optional<std::string> control_operation(const Call& call);
 // "yes", "no" or "accept-new".
@@ -33,7 +37,7 @@ std::string host_key_checking(const Call& call);
 // The time that a keyword gives; nothing for "none". ControlPersist may also be "yes" or "no".
 std::optional<Seconds> time_value(const Call& call, const std::string& name);
 
-// Its port forwards, as they were written.
+// Its port forwards, as they were written. None if it has ssh clear them.
 Words forwards_of(const Call& call);
 
 // The call's options without those that choose the route, the user, the port or the host key, which iapssh sets.

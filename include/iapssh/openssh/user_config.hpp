@@ -8,12 +8,16 @@ namespace iapssh::openssh {
 // Set for the "ssh -G" that asks, so that the wildcard block's "Match exec" does nothing for it.
 inline constexpr const char* asking_variable = "IAPSSH_INTERNAL_ASKING";
 
-// The HostName, ProxyCommand and ProxyJump that ssh_config gives the host, where the call has none of its own. ssh is
-// asked only if one of them stands in a block that may apply, and then once for each state of the files.
-Options configured_route(const Call& call, const std::string& host, os::Runner& runner);
+// What ssh_config adds to the call's route, login and sharing, as a call with those options alone. ssh is asked only if
+// such an option stands in a block that may apply, and then once for each state of the files.
+// A host may have a second name. The result has the one that the files say more about.
+Call configured(const Call& call, const std::string& second_name, os::Runner& runner);
 
 // What "ssh -G" prints for the call, with a line break in front.
 std::string effective_options(Call call, os::Runner& runner, const std::string& folder = "");
+
+// Whether the call has a ProxyCommand or a jump host, even "none". ssh takes the first of either kind, and no other.
+bool has_proxy(const Call& call);
 
 // The hosts that the call's -J or ProxyJump jumps through.
 Words jump_hosts(const Call& call);

@@ -11,6 +11,7 @@ struct LoginDefaults {
     std::string port{};
     std::string key{};
     std::string extra_key{};          // google.cloud.iap's, which Ansible's ssh connection does not pass
+    std::string ssh_config{};         // the -F among its ssh arguments
     openssh::LongOptions identity{};  // gcloud's flags
 };
 

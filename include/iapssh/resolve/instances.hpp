@@ -32,6 +32,8 @@ public:
     Listed listed(const std::string& project, const std::string& key, bool fresh, Deadline& deadline);
     // Those of that VM's name. Nothing if the caller may not list them, although Google answers.
     std::optional<Listed> listed_if_allowed(const gce::Vm& vm, Deadline& deadline);
+    // For Target::check_address. It outlives this object, and any thread may call it.
+    [[nodiscard]] std::function<void(const gce::Vm&, Deadline&)> address_check(const std::string& address) const;
     // A list that has failed is not asked for again, once for each of many hosts, until this is called.
     void forget_failures() { failures_.clear(); }
 

@@ -15,22 +15,27 @@ struct Everyone {
     Stated gcloud_project{};  // these two under [gcloud]
     Stated gcloud_zone{};
     Stated default_project{};  // gcloud's, where "guess" allows it
-    Stated configuration{};    // the project of a gcloud configuration that was named
+    Stated gclouds{};          // gcloud's, where a variable, a named configuration or a ProxyCommand has it count
 };
 
 // How much of the caller's variables iapssh has.
 enum class View {
-    whole,      // by hand, or from the plugin
+    whole,      // by hand
+    plugin,     // all of one host's
     inventory,  // a run without the plugin, whose plays may add hosts
     none,       // an Ansible inside another program, without the plugin
     skipped,    // a playbook whose call has gone around the project's plugin
 };
 
 struct Request {
-    Route call{};        // with the host's ssh arguments filled in
+    Route call{};
     Route ssh_config{};  // what that file gives the host
     View view = View::whole;
+    openssh::Call configured{};  // all its options that count, and the name that it was asked about
 };
+
+// With the host's ssh arguments filled in, and without the templates among them that the host states otherwise.
+Request for_host(Request request, const Host& host);
 
 // The host as this request dials it: a HostName or a ProxyCommand may lead to another VM.
 Host as_dialled(const Request& request, Host host);

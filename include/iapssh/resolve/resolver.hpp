@@ -22,10 +22,12 @@ public:
     Target resolve(const openssh::Call& call, Deadline& deadline);
 
     // The same for a host that has been chosen already.
-    Target resolve(const openssh::Call& call, const Host& host, Deadline& deadline);
+    Target resolve(const openssh::Call& call, const Host& host, Deadline& deadline) {
+        return resolve(call, host, request_for(call, host), deadline);
+    }
 
     // As far as that goes without Google, which is far enough for every refusal of the rule.
-    Target locate(const openssh::Call& call, const Host& host);
+    Target locate(const openssh::Call& call, const Host& host) { return locate(call, host, request_for(call, host)); }
 
     // The project of a host that says nothing itself.
     Stated common_project();
@@ -55,10 +57,15 @@ public:
 private:
     [[nodiscard]] Route route_for(openssh::Call call) const;
     [[nodiscard]] Request request_for(const openssh::Call& call, const Host& host) const;
-    Everyone everyone_for(const openssh::LongOptions& flags);
+    [[nodiscard]] bool is_direct(const Host& host) const;
+    Target locate(const openssh::Call& call, const Host& host, const Request& asked);
+    Target resolve(const openssh::Call& call, const Host& host, const Request& request, Deadline& deadline);
+    Everyone everyone_for(const openssh::LongOptions& flags, bool runs_gcloud = false);
+    std::vector<Host> others_for(const std::string& word, const Request& request, const std::vector<Host>& entries);
     std::vector<Host> entries_for(const std::string& word, const Place& flags, Catalog::Again again);
     Host unlisted(const std::string& word, const Place& flags);
     Target find(const openssh::Call& call, Catalog::Again again, Deadline& deadline);
+    Target find_unlisted(const openssh::Call& call, const Host& host, const Request& request, Deadline& deadline);
     Target find_by_id(const openssh::Call& call, Deadline& deadline);
     void complete_from_list(Target& target, Deadline& deadline);
     void refuse_edited(const Target& target, const std::vector<Host>& earlier_hosts, Deadline& deadline);

@@ -42,6 +42,7 @@ struct Route {
     openssh::LongOptions identity{};  // gcloud's other flags, such as --account
     Stated detour{};                  // a jump host, or a ProxyCommand that is not the IAP tunnel to the VM
     Stated block_project{};           // the one that a ProxyCommand of iapssh's own names
+    Stated proxy{};  // any ProxyCommand or jump host. Its value is "gcloud", or the word that is not understood
 };
 
 // Of the call's options and long options. `origin` replaces the names of the flags. Throws on flags that disagree.

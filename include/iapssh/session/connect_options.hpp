@@ -23,6 +23,8 @@ struct ConnectOptions {
     bool may_make_user = true;         // the user was stated, so a key in metadata may make its account
     bool is_fleet = false;             // other VMs are likely to be met just now
     Confirm confirm{};                 // set if a person can be asked about a user that was not
+    // Called before each new connection, if it is set. Throws unless the VM is still the one that is meant.
+    std::function<void(const gce::Vm& vm, Deadline& deadline)> check_vm{};
     // For a dry run. It receives the commands that would make the connection ready, and none of them is run.
     std::vector<os::Command>* plan = nullptr;
     const gce::Instance* instance = nullptr;  // if the caller has read it already

@@ -12,6 +12,7 @@
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/openssh/remote.hpp"
 #include "iapssh/resolve/patterns.hpp"
+#include "iapssh/session/connections.hpp"
 #include "iapssh/session/leases.hpp"
 #include "iapssh/session/sweep.hpp"
 
@@ -22,11 +23,12 @@ using openssh::Call;
 
 // Ansible 2.14 resets a connection without rendering its flags, and the inventory may not render them as the play
 // did. So this goes by the one connection that the run has used for the host.
-os::Command control_by_use(const Call& call, const os::Process& run) {
+os::Command control_by_use(const Call& call, const os::Process& run, bool dry_run) {
     auto open = session::open_sockets();
     std::erase_if(
         open, [&](const session::Socket& socket) { return !session::has_lease(socket, run, openssh::host_of(call)); });
     if (open.size() != 1) throw Error("no connection is open", "").about(openssh::host_of(call));
+    if (!dry_run) session::note_control(open.front(), call);
     return session::control_command(open.front().path(), *openssh::control_operation(call));
 }
 
@@ -59,12 +61,7 @@ Call with_environment(Call call) {
     std::string host = openssh::host_of(call);
     const std::string name = take_environment(host, rendered_flags(call), call);
     if (name.empty()) return call;
-    const std::string user = openssh::user_of(call);
-    if (const auto port = openssh::port_of(call)) {
-        call.options.push_back(openssh::keyword("Port", std::to_string(*port)));
-    }
-    call.operands =
-        openssh::operands_for(call, call.tool == openssh::Tool::ssh || user.empty() ? host : user + "@" + host);
+    call = openssh::with_host(std::move(call), host);
     call.long_options.push_back({"env", name});
     return call;
 }
@@ -89,9 +86,9 @@ os::Command command_for(Context& context, const Call& call, std::vector<os::Comm
     }
 
     const bool has_templates = !call.templated.empty() || rendered_flags(call).size() < call.long_options.size() ||
-                               contains(openssh::first_value(call, "proxycommand").value_or(""), "{{");
+                               is_template(openssh::first_value(call, "proxycommand").value_or(""));
     if (has_templates && openssh::control_operation(call) && inventory.run) {
-        return control_by_use(call, inventory.run->process);
+        return control_by_use(call, inventory.run->process, plan != nullptr);
     }
     if (by_hand) {
         require_keys(call, !gce::parse_qualified(openssh::host_of(call)) &&

@@ -141,9 +141,123 @@ TEST_F(ResolverTest, AWordThatCouldBeAnUnknownHostIsRefused) {
     ansible_cfg("[iapssh]\nproject = shop-prod");
     hosts_are(R"("nas": {"ansible_host": "{{ ips.nas }}", "iapssh_direct": true})");
     EXPECT_PRED2(contains, where("10.0.0.2"), "for nas, ansible_host is a template");
-    write("hosts", "edited");
+    write("hosts", "plugin: gcp_compute");
     hosts_are("");
     EXPECT_PRED2(contains, where("web-1"), "came back empty");
+}
+
+TEST_F(ResolverTest, AStaticInventoryThatIsEmptyContradictsNothing) {
+    compute.instances = {{web}};
+    ansible_cfg("[iapssh]\nproject = shop-prod");
+    hosts_are("");
+    EXPECT_EQ(where("web-1"), web.label());
+}
+
+TEST_F(ResolverTest, GcloudsEnvironmentMustAgreeWithEveryonesProjectAndPlacesNoHost) {
+    hosts_are(R"("web-1": {"zone": "europe-west1-b"},
+                 "db-1": {"zone": "us-east1-b", "project": "shop-prod", "iapssh_project_at_1000": ""})");
+    const auto export_ = [&](const char* name, const char* value) {
+        set(name, inventory.config.environment[name] = value);
+    };
+    export_("CLOUDSDK_CORE_PROJECT", "shop-stage");
+    EXPECT_PRED2(contains, where("web-1"), "nothing states its project");
+    ansible_cfg("[iapssh]\nproject = shop-prod");
+    EXPECT_PRED2(contains, where("web-1"), "says shop-prod, but CLOUDSDK_CORE_PROJECT says shop-stage");
+    EXPECT_EQ(where("db-1"), "db-1 (shop-prod/us-east1-b)");
+    EXPECT_EQ(where("--project=shop-prod web-1"), web.label());
+    export_("CLOUDSDK_CORE_PROJECT", "shop-prod");
+    EXPECT_EQ(where("web-1"), web.label());
+
+    export_("CLOUDSDK_CORE_PROJECT", "");
+    ::unsetenv("CLOUDSDK_CORE_PROJECT");
+    write("configurations/config_stage", "[core]\nproject = shop-stage\n");
+    write("active_config", "stage");
+    EXPECT_EQ(where("web-1"), web.label());
+    export_("CLOUDSDK_ACTIVE_CONFIG_NAME", "stage");
+    EXPECT_PRED2(contains, where("web-1"), "but the gcloud configuration stage says shop-stage");
+}
+
+TEST_F(ResolverTest, SshArgumentsThatCannotBeRenderedAreInDoubtByHandAlone) {
+    ansible_cfg("[iapssh]\nproject = shop-prod");
+    hosts_are(R"("web-1": {"zone": "europe-west1-b", "ansible_ssh_common_args": "-C {{ iap | d('') }}secret -q"},
+        "db-1": {"ansible_ssh_args": "{{ a | b }} --project shop-stage --zone {{ zone | basename }}", "ansible_gcloud_zone": "us-east1-b"},
+        "db-2": {"ansible_ssh_args": "-o ProxyCommand='gcloud compute start-iap-tunnel %h %p {{ a | b }}'", "zone": "us-east1-b"})");
+    EXPECT_PRED2(contains, where("web-1"), "or may have, by {{ iap | d('') }} in ssh arguments");
+    EXPECT_EQ(where("db-1"), "db-1 (shop-stage/us-east1-b)");
+    EXPECT_PRED2(contains, where("db-2"), "has not rendered '{{ a | b }}'");
+    inventory.run.emplace();
+    EXPECT_EQ(where("web-1"), web.label());
+    EXPECT_EQ(where({.options = {openssh::keyword("ProxyCommand", "gcloud compute start-iap-tunnel %h %p")},
+                     .operands = {"db-2"}}),
+              "db-2 (shop-prod/us-east1-b)");
+}
+
+TEST_F(ResolverTest, ADelegatedTaskWhoseProxyCommandNamesTheFirstHostIsRefused) {
+    const std::string command = "gcloud compute start-iap-tunnel {} %p --project=shop-prod --zone=europe-west1-b";
+    const std::string arguments = R"("ansible_ssh_common_args": "-o ProxyCommand=')" +
+                                  replace_all(command, "{}", "{{ inventory_hostname }}") + "'\"";
+    hosts_are(R"("web-1": {"ansible_host": "10.0.0.1", )" + arguments + R"(}, "web-4": {)" + arguments + "}");
+    inventory.run.emplace();
+    const auto call = [&](const char* vm, const char* host) {
+        return where(
+            {.options = {openssh::keyword("ProxyCommand", replace_all(command, "{}", vm))}, .operands = {host}});
+    };
+    EXPECT_EQ(call("web-1", "10.0.0.1"), web.label());
+    EXPECT_EQ(call("web-4", "web-4"), "web-4 (shop-prod/europe-west1-b)");
+    EXPECT_PRED2(contains, call("web-4", "10.0.0.1"), "leads to the inventory's host web-4");
+    for (const char* delegate : {"web-4", "10.0.0.9", "web-4.europe-west1-b.shop-prod"}) {
+        EXPECT_PRED2(contains, call("web-1", delegate), "leads to the inventory's host web-1");
+    }
+}
+
+TEST_F(ResolverTest, ANewConnectionToAnAddressGoesToTheVmThatHasItNow) {
+    const gce::Vm db{web.project, web.zone, "db-1"};
+    hosts_are(R"("db": {"ansible_host": "10.1.0.2", "project": "shop-prod"})");
+    compute.instances = {{.vm = db, .addresses = {"10.1.0.2"}}, {.vm = web, .addresses = {"10.1.0.3"}}};
+    for (int round = 0; round < 2; ++round) EXPECT_EQ(where("db"), db.label());
+    EXPECT_EQ(compute.lists, 1);
+    std::swap(compute.instances[0].addresses, compute.instances[1].addresses);
+    EXPECT_EQ(where("db"), web.label());
+    compute.instances[1].addresses.clear();
+    EXPECT_PRED2(contains, where("db"), "no longer has the address 10.1.0.2");
+}
+
+TEST_F(ResolverTest, AnAddressThatIsTypedIsCheckedAgainstTheInventoryToo) {
+    const gce::Vm db{web.project, web.zone, "db-1"};
+    const auto give_it_to = [&](const gce::Vm& vm) {
+        compute.instances = {{vm == db ? web : db}, {.vm = vm, .addresses = {"10.1.0.2"}}};
+        hosts_are(R"("10.1.0.2": {"networkInterfaces": [{"networkIP": "10.1.0.2"}], "selfLink": ")" + vm.path() +
+                  "\"}");
+    };
+    give_it_to(db);
+    EXPECT_EQ(where("10.1.0.2"), db.label());
+    give_it_to(web);
+    EXPECT_EQ(where("10.1.0.2"), web.label());
+    // A run means the VM whose variables it has, even after a restart has changed its address.
+    inventory.run.emplace();
+    compute.instances = {{web}};
+    EXPECT_EQ(where("10.1.0.2"), web.label());
+}
+
+TEST_F(ResolverTest, SshConfigIsAskedWithTheUserAndPortThatAnsibleWouldPass) {
+    runner.on(" -G ", [](auto& command, auto& options) { return os::Runner().run(command, options); });
+    write("ssh.cfg",
+          "Match user ada\n HostName web-2\nMatch exec \"test %p = 2\"\n HostName web-3\n"
+          "Host *\n User bob\n Port 3\n IdentityFile \"/a key\"\n");
+    const std::string common = R"({"project": "shop-prod", "ansible_ssh_args": "-F ssh.cfg")";
+    hosts_are(R"("a": )" + common + R"(, "ansible_user": "ada"}, "b": )" + common +
+              R"(, "ansible_port": 2}, "web-1": )" + common + "}");
+    for (const char* name : {"web-1", "web-2", "web-3"}) compute.instances.push_back({{web.project, web.zone, name}});
+    const auto login = [&](const char* call) {
+        const std::string place = where(call);
+        return sformat("{}@{}:{}", openssh::user_of(target.call), place.substr(0, 5),
+                       openssh::port_of(target.call).value_or(0));
+    };
+    EXPECT_EQ(login("a"), "ada@web-2:3");
+    EXPECT_EQ(login("b"), "bob@web-3:2");
+    EXPECT_EQ(login("ada@web-1"), "ada@web-2:3");
+    EXPECT_EQ(login("web-1"), "bob@web-1:3");
+    EXPECT_EQ(openssh::all_values(target.call, "identityfile"), Words{"/a key"});
 }
 
 TEST_F(ResolverTest, ASourceThatIsMissingStopsOnlyTheHostsThatNeedIt) {
