@@ -6,6 +6,7 @@ import gc
 import io
 import os
 import re
+import sys
 
 from memory import FOLDER, remembered
 
@@ -69,6 +70,22 @@ def share_packed_modules():
     tempfile.mkdtemp, os.rename = mkdtemp, rename_and_share
 
 
+def import_paramiko_on_use():
+    """2.14 imports it for every run, only to see whether it is there."""
+    import importlib.util
+
+    def real(name):
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if sys.modules["paramiko"] is stand_in:
+            del sys.modules["paramiko"]
+        return getattr(importlib.import_module("paramiko"), name)
+
+    if importlib.util.find_spec("paramiko"):
+        sys.modules["paramiko"] = stand_in = type(sys)("paramiko")
+        stand_in.__getattr__ = real
+
+
 def remember_zipped_code():
     """Python keeps no bytecode of what it imports from an archive."""
     import zipimport
@@ -90,3 +107,4 @@ def prepare(is_module):
     else:
         remember_long_yaml()
         share_packed_modules()
+        import_paramiko_on_use()
