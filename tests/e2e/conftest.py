@@ -73,7 +73,7 @@ def bed(request, tunnel):
     with Bed(tunnel) as bed:
         # Ansible looks for results a thousand times a second, at a cost to the tests that run beside it.
         bed.env.update(PYTHONPATH=PYTHON_START, ANSIBLE_INTERNAL_POLL_INTERVAL=0.01)
-        if not request.node.get_closest_marker("plain_starts"):
+        if not (request.node.get_closest_marker("plain_starts") or request.config.getoption("--plain-starts")):
             variables, bed.world.guest_variables = request.getfixturevalue("quick_starts")
             bed.env.update(variables)
             # OpenSSH's own choice, sntrup761, costs more than all the rest of a connection.
