@@ -1,8 +1,11 @@
 include(GNUInstallDirs)
 
 install(TARGETS iapssh)
-install(FILES ${PROJECT_BINARY_DIR}/src/generated/iapssh.py
-    DESTINATION ${CMAKE_INSTALL_DATADIR}/ansible/plugins/connection)
+# ansible-doc reads the plugin's options from the second.
+foreach(kind connection doc_fragments)
+    install(FILES ${PROJECT_BINARY_DIR}/src/generated/iapssh.py
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/ansible/plugins/${kind})
+endforeach()
 install(FILES completions/iapssh.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME iapssh)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

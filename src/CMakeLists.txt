@@ -42,27 +42,25 @@ set_source_files_properties(base/format.cpp base/log.cpp os/subprocess.cpp net/t
 # g++ 12 reports overflows that cannot happen in Boost.Process's vector of descriptors, once it has inlined it.
 set_source_files_properties(os/subprocess.cpp PROPERTIES COMPILE_OPTIONS -fno-inline)
 
-# A project gets the connection plugin as one file, which is these parts in order, without their imports of each other.
-# The plugin and the executable must have the same protocol. Raise it when the flags or their meaning change.
-set(protocol 2)
-set(heading "# Written by 'iapssh init', which replaces this file. Do not edit it.\n")
-set(plugin "${heading}from __future__ import annotations\n")
-foreach(part run origins variables ahead rsync mitogen connection)
-    file(READ ansible/plugins/iapssh_${part}.py text)
-    string(REGEX REPLACE "from (__future__|iapssh_[a-z]+) import [^\n]*\n" "" text "${text}")
-    string(REPLACE "\@PROTOCOL\@" ${protocol} text "${text}")
-    string(APPEND plugin "\n${text}")
-endforeach()
-file(READ ansible/plugins/iapssh_vars.py vars)
-file(READ ansible/plugins/iapssh_strategy.py strategy)
-file(GLOB python_sources ansible/plugins/*.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${python_sources})
-file(CONFIGURE OUTPUT generated/iapssh.py CONTENT "@plugin@" @ONLY)
-
-# The executable carries Ansible's plugins as text.
-file(CONFIGURE OUTPUT generated/iapssh.py.inc CONTENT "R\"python(@plugin@)python\"" @ONLY)
-file(CONFIGURE OUTPUT generated/iapssh_vars.py.inc CONTENT "R\"python(@vars@)python\"" @ONLY)
-file(CONFIGURE OUTPUT generated/iapssh_strategy.py.inc CONTENT "R\"python(@heading@@strategy@)python\"" @ONLY)
+# The executable carries Ansible's plugins as text. Each is one file, which is these parts in order, without their
+# imports of each other. The plugin and the executable must have the same protocol: raise it when the flags change.
+set(protocol 3)
+function(add_plugin name)
+    set(plugin "# Written by 'iapssh init', which replaces this file. Do not edit it.\nfrom __future__ import annotations\n")
+    foreach(part ${ARGN})
+        file(READ ansible/plugins/iapssh_${part}.py text)
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ansible/plugins/iapssh_${part}.py)
+        string(REGEX REPLACE "from (__future__|iapssh_[a-z]+) import [^\n]*\n" "" text "${text}")
+        string(REPLACE "\@PROTOCOL\@" ${protocol} text "${text}")
+        string(APPEND plugin "\n${text}")
+    endforeach()
+    file(CONFIGURE OUTPUT generated/${name}.py CONTENT "@plugin@" @ONLY)
+    file(CONFIGURE OUTPUT generated/${name}.py.inc CONTENT "R\"python(@plugin@)python\"" @ONLY)
+endfunction()
+add_plugin(iapssh run depth origins scope variables ahead rsync mitogen telling connection)
+add_plugin(iapssh_second second)
+add_plugin(iapssh_strategy strategy)
+add_plugin(iapssh_vars depth vars)
 target_include_directories(iapssh_ansible PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(iapssh_ansible PRIVATE IAPSSH_PLUGIN_PROTOCOL=${protocol})
 set_source_files_properties(ansible/plugin.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -160,6 +160,7 @@ ConfigEdit set_plugin(const ConfigEdit& earlier, const std::string& path, const 
         editor.set("defaults", "transport", "ssh");
     }
     editor.put_first("connection_plugins", "connection", folder);
+    editor.put_first("doc_fragment_plugins", "doc_fragments", folder);  // for ansible-doc alone
     return editor.result();
 }
 

@@ -55,7 +55,6 @@ HostVars read_host(const std::string& name, const json::Value& variables, const 
                   .user = renderer.first_of({"ansible_ssh_user", "ansible_user"}),
                   .port = renderer.first_of({"ansible_ssh_port", "ansible_port"}),
                   .key_file = renderer.first_of({"ansible_ssh_private_key_file", "ansible_private_key_file"}),
-                  .user_is_extra = json::members(variables).contains("iapssh_extra_user"),
                   .play_project = renderer.first_seen({"iapssh_play_project"}, "the play's variable project"),
                   .play_zone = renderer.first_of({"iapssh_play_zone"}, "the play's variable zone"),
                   .is_unlisted = json::members(variables).contains("iapssh_unlisted"),

@@ -13,6 +13,12 @@ std::string_view plugin_source() {
         ;
 }
 
+std::string_view second_source() {
+    return
+#include "iapssh_second.py.inc"
+        ;
+}
+
 std::string_view strategy_source() {
     return
 #include "iapssh_strategy.py.inc"
@@ -30,6 +36,23 @@ std::string find_plugin(const Config& config, const std::string& kind, const std
         if (os::exists(folder + "/" + file)) return folder + "/" + file;
     }
     return {};
+}
+
+std::string projects_plugin(const Config& config) {
+    Words folders = config.get_paths("", "defaults", "connection_plugins", ":").value_or(Words{});
+    append(folders, config.get_paths("ANSIBLE_CONNECTION_PLUGINS", "", "", ":").value_or(Words{}));
+    folders.push_back(config.folder + "/connection_plugins");
+    for (const auto& folder : folders) {
+        std::string path = folder + "/" + plugin_file;
+        if (is_written_by_init(os::read_start(path, 64).value_or(""))) return path;
+    }
+    return {};
+}
+
+bool has_skipped_plugin(const openssh::Call& call, const Run& run, const Config& config) {
+    if (run.command_line.playbooks.empty() || projects_plugin(config).empty()) return false;
+    // Once the plugin is loaded, a task's own command may call iapssh as a person would.
+    return os::env("IAPSSH_INTERNAL_PLUGIN") != std::to_string(run.process.id) || is_from_connection(call, run);
 }
 
 bool is_plugin_flag(const std::string& name) {

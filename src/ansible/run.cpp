@@ -1,4 +1,7 @@
 #include "iapssh/ansible/run.hpp"
+
+#include <algorithm>
+
 #include "iapssh/openssh/intent.hpp"
 
 namespace iapssh::ansible {
@@ -27,8 +30,14 @@ std::optional<os::Process> find_embedding_program(const openssh::Call& call) {
 }
 
 bool is_from_connection(const openssh::Call& call, const Run& run) {
-    const auto program = find_embedding_program(call);
-    return program && program->id == run.process.id;
+    if (!openssh::first_value(call, "connecttimeout")) return false;
+    // What the worker has started may be sshpass or a wrapper. A task's command would be a shell with one long word.
+    Words started;
+    for (auto process = os::inspect_process(os::own_id()); process && process->argv != run.process.argv;
+         process = os::inspect_process(process->parent)) {
+        started = process->argv;
+    }
+    return std::any_of(started.begin(), started.end(), [](auto& word) { return word.starts_with("ConnectTimeout="); });
 }
 
 std::optional<Run> find_calling_run() {

@@ -77,7 +77,8 @@ ansible::Config ansible_config_of(const Environment& environment, os::Environmen
 Config config_in(const Environment& environment, const LongOptions& flags) {
     os::Environment variables = os::environment();
     for (const char* name :
-         {"ANSIBLE_CONFIG", "ANSIBLE_INVENTORY", "IAPSSH_INVENTORY", "IAPSSH_PROJECT", "IAPSSH_GUESS"}) {
+         {"ANSIBLE_CONFIG", "ANSIBLE_INVENTORY", "IAPSSH_INVENTORY", "IAPSSH_PROJECT", "IAPSSH_GUESS",
+          "CLOUDSDK_CORE_PROJECT", "CLOUDSDK_COMPUTE_ZONE", "CLOUDSDK_ACTIVE_CONFIG_NAME"}) {
         variables.erase(name);
     }
     const bool is_a_project = environment.folder.empty();
@@ -120,12 +121,7 @@ Config load(const LongOptions& flags, const openssh::Call& call) {
     }
     ansible::Inventory inventory = ansible::locate_inventory(config, run, settings.inventory);
     inventory.embedding = embedding;
-    if (run && !run->command_line.playbooks.empty()) {
-        const std::string plugin = ansible::find_plugin(config, "connection", ansible::plugin_file);
-        inventory.skips_plugin = !plugin.empty() &&
-                                 ansible::is_written_by_init(os::read_start(plugin, 64).value_or("")) &&
-                                 ansible::is_from_connection(call, *run);
-    }
+    inventory.skips_plugin = run && ansible::has_skipped_plugin(call, *run, config);
     if (config.ignored.empty() || run) return {settings, inventory};
     log::warn("ignoring " + config.ignored + ": it or its folder is not yours alone; ANSIBLE_CONFIG can name it");
     // Its inventory is there all the same, and may put the hosts anywhere.

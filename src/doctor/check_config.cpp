@@ -32,6 +32,10 @@ Check check_plugin(const std::string& path, const std::string& text, const std::
     if (theirs > ours) return {"ansible.cfg", Status::fail, path + " is from a newer iapssh: upgrade this one"};
     if (theirs < ours) return needs_init(Status::fail, path + " is from an older iapssh");
     if (text != ansible::plugin_source()) return needs_init(Status::warn, path + " differs from this iapssh's plugin");
+    const std::string second = os::parent_folder(path) + "/" + ansible::second_file;
+    if (second != path && os::read_file(second) != ansible::second_source()) {
+        return needs_init(Status::warn, second + " is missing, or differs from this iapssh's");
+    }
     return {"ansible.cfg", Status::ok, config + ", with the plugin"};
 }
 
@@ -84,6 +88,7 @@ Check check_config(const ansible::Config& config, os::Runner& runner) {
     if (by_name && !has_plugin) {
         return needs_init(Status::fail, "transport is iapssh, but Ansible will not find that plugin");
     }
+    if (const auto why = why_plugin_is_hidden(config); !why.empty()) return {"ansible.cfg", Status::fail, why};
     // In a home folder, the files around ansible.cfg are no project.
     const std::string user =
         config.path.ends_with("/ansible.cfg") ? unserved_synchronize(os::parent_folder(config.path), has_plugin) : "";

@@ -83,7 +83,7 @@ Check check_inventory(resolve::Resolver& resolver, session::Services& services) 
         }
         for (const auto& refusal : refusals_in(listing, resolver)) {
             check.detail += "; " + refusal.text();
-            check.status = Status::fail;
+            check.status = std::max(check.status, refusal.only_by_hand ? Status::warn : Status::fail);
         }
         return check;
     } catch (const Error& error) {

@@ -1,15 +1,13 @@
 #include "iapssh/doctor/obstacles.hpp"
 
-#include <deque>
-
+#include "iapssh/ansible/plugin.hpp"
+#include "iapssh/ansible/project.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/gcloud/proxy_command.hpp"
 #include "iapssh/os/files.hpp"
 
 namespace iapssh::doctor {
 namespace {
-
-constexpr std::size_t most_files = 20'000;
 
 bool pipelines(const ansible::HostVars& host, const ansible::Config& config) {
     const auto setting = [&](const char* variable, const char* section) {
@@ -81,18 +79,40 @@ std::vector<Obstacle> obstacles_in(const ansible::Listing& listing, const ansibl
     return obstacles;
 }
 
+std::string why_plugin_is_hidden(const ansible::Config& config) {
+    const std::string own = ansible::projects_plugin(config);
+    const std::string found = ansible::find_plugin(config, "connection", ansible::plugin_file);
+    if (own.empty() || ansible::is_written_by_init(os::read_file(found).value_or(""))) return {};
+    const bool by_variable = !value_of(config.environment, "ANSIBLE_CONNECTION_PLUGINS").empty();
+    return sformat("Ansible will not load {}, so playbooks are refused. Put its folder first in {}", own,
+                   by_variable ? "ANSIBLE_CONNECTION_PLUGINS, which replaces the list in ansible.cfg"
+                               : "connection_plugins in ansible.cfg");
+}
+
+std::string Refusal::text() const {
+    return sformat("{} would be refused{}: {}", join_some(hosts, 20),
+                   only_by_hand ? " by hand, where Ansible does not work its variables out" : "", error.what());
+}
+
 std::vector<Refusal> refusals_in(const ansible::Listing& listing, resolve::Resolver& resolver) {
+    const ansible::Config& config = resolver.catalog().inventory().config;
+    const bool has_plugin = !ansible::projects_plugin(config).empty();
     std::vector<Refusal> refusals;
     for (const auto& variables : listing.hosts) {
         if (!has_word({"", "ssh", "smart", "iapssh"}, after_last(variables.connection.value, '.'))) continue;
-        resolve::Host host = resolve::make_host(variables, resolver.catalog().inventory().config.environment);
+        resolve::Host host = resolve::make_host(variables, config.environment);
         host.unread = listing.problem;
         try {
             resolver.locate({.operands = {host.name}}, host);
         } catch (const Error& error) {
-            const auto same = std::find_if(refusals.begin(), refusals.end(),
-                                           [&](const Refusal& one) { return one.error.cause() == error.cause(); });
-            (same == refusals.end() ? refusals.emplace_back(Refusal{{}, error}) : *same).hosts.push_back(host.name);
+            // Without the plugin, iapssh gets only ssh's arguments rendered.
+            const std::string& cause = error.cause();
+            const bool only_by_hand =
+                contains(cause, "{{") || (has_plugin && (contains(cause, "cannot render") || contains(cause, "vault")));
+            auto same = std::find_if(refusals.begin(), refusals.end(),
+                                     [&](const Refusal& one) { return one.error.cause() == cause; });
+            if (same == refusals.end()) same = refusals.insert(same, {{}, error, only_by_hand});
+            same->hosts.push_back(host.name);
         }
     }
     return refusals;
@@ -116,12 +136,7 @@ std::string suggest_pipelining(const ansible::Listing& listing, const ansible::C
 }
 
 std::string unserved_synchronize(const std::string& folder, bool has_plugin) {
-    std::deque<std::string> paths = {folder};
-    for (std::size_t seen = 0; !paths.empty() && seen < most_files; ++seen, paths.pop_front()) {
-        const std::string& path = paths.front();
-        for (const auto& name : os::list_folder(path)) {
-            if (!name.starts_with('.') && name != "ansible_collections") paths.push_back(path + "/" + name);
-        }
+    for (const auto& path : ansible::files_under({folder})) {
         if (!path.ends_with(".yml") && !path.ends_with(".yaml")) continue;
         const os::MappedFile file(path);
         if (!contains(file.bytes(), "synchronize:") || contains(file.bytes(), "--rsh")) continue;

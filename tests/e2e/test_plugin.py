@@ -5,7 +5,7 @@ import re
 import pytest
 
 from cloud.bed import ANSIBLE
-from helpers import B, US, encrypt, gcp_compute, landed, places, refusal, run_modules, unreachable
+from helpers import B, US, adhoc_argv, encrypt, gcp_compute, landed, places, run_modules, unreachable
 
 pytestmark = [pytest.mark.only("native")]
 
@@ -202,10 +202,14 @@ def test_synchronize_works_unedited(bed, twins, version):
             - ansible.posix.synchronize: {src: site/, dest: www/, rsync_opts: [--no-motd], owner: false, group: false}
             - ansible.posix.synchronize: {src: site/, dest: delegated/, owner: false, group: false}
               delegate_to: localhost
+            - ansible.posix.synchronize: {src: site/, dest: legacy/, owner: false, group: false}
+              delegate_to: localhost
+              connection: ansible.legacy.ssh
             - assert: {that: "'hostname elsewhere' in lookup('pipe', 'ssh -G elsewhere')"}
         """)
     bed.run(ANSIBLE[version] / "ansible-playbook", "plays/site.yml")
-    assert [(bed.vm_home(twins[1]) / name / "a.txt").read_text() for name in ("www", "delegated")] == ["pushed"] * 2
+    for name in ("www", "delegated", "legacy"):
+        assert (bed.vm_home(twins[1]) / name / "a.txt").read_text() == "pushed"
 
 
 def test_init_renews_its_own_files_only_and_doctor_notices(bed, web):
@@ -222,23 +226,12 @@ def test_init_renews_its_own_files_only_and_doctor_notices(bed, web):
     (bed.root / "log").unlink()
 
 
-def test_the_set_up_of_0_3_0_works_once_init_has_renewed_it(bed, twins, version):
-    (bed.work / "connection_plugins/ssh.py").unlink()
-    old = bed.write("connection_plugins/iapssh.py", "# Written by 'iapssh init --plugin', which replaces this file.\n")
-    bed.ansible_cfg("inventory = hosts\ntransport = iapssh\nconnection_plugins = connection_plugins",
-                    iapssh="guess = no\nproject = shop-stage")
-    bed.write("hosts", "web-1")
-    assert "Run 'iapssh init'" in refusal(bed, "--run=1", "--other-hosts", "/a", "--host-var=a=b", "web-1", "true")
-    bed.run("iapssh", "init", "-i", "/dev/null")
-    (bed.root / "log").unlink()
-    assert not old.exists() and landed(bed, version=version) == [twins[1].place]
-
-
 def test_under_its_own_name_it_needs_only_the_transport(bed, twins, version):
     (bed.work / "connection_plugins/ssh.py").rename(bed.work / "connection_plugins/iapssh.py")
     bed.write("ansible.cfg", "[defaults]\ntransport = iapssh\nconnection_plugins = connection_plugins\n")
     assert landed(bed, "-i", "stage", version=version) == [twins[1].place]
-    assert "The ssh connection" in bed.run("ansible-doc", "-t", "connection", "iapssh").stdout
+    fragments = {"ANSIBLE_DOC_FRAGMENT_PLUGINS": "connection_plugins"}
+    assert "ssh_args" in bed.run("ansible-doc", "-t", "connection", "iapssh", env=fragments).stdout
 
 
 def test_the_packages_copy_leaves_other_projects_alone(bed, twins, version):
@@ -270,6 +263,47 @@ def test_a_private_member_that_is_gone_moves_no_host(bed, twins, version):
     assert "project is a template" in unreachable(bed, "-i", "stage", version=version)
     bed.write("hosts", "web-1 ansible_gcloud_project=shop-stage")
     assert landed(bed, version=version) == [twins[1].place]
+
+
+@pytest.mark.both
+@pytest.mark.mitogen
+def test_a_delegated_task_goes_where_the_delegates_own_would(bed, web, version):
+    by_proxy, by_address, by_task = (bed.world.add_vm("shop-prod", B, name) for name in ("web-4", "db-1", "web-1-db"))
+    bed.inventory([web, by_proxy, by_address])
+    bed.write("host_vars/db-1.yml", "ansible_host: '{{ inventory_hostname }}'")
+    bed.write("host_vars/web-4.yml", """
+        ansible_ssh_common_args: -o ProxyCommand="{{ tunnel }} --listen-on-stdin"
+        tunnel: gcloud compute start-iap-tunnel {{ inventory_hostname }} %p
+        """)
+    result = bed.playbook("""
+        - hosts: web-1
+          gather_facts: false
+          tasks:
+            - {raw: echo at:$VM, delegate_to: "{{ item }}", loop: [web-4, db-1]}
+            - {raw: echo at:$VM, delegate_to: db-1, vars: {ansible_host: "{{ inventory_hostname }}-db"}}
+        """, "-v", version=version)
+    assert visits(result) == [by_proxy.place, by_address.place, by_task.place]
+
+
+@pytest.mark.both
+def test_a_host_that_the_inventory_lacks_needs_a_project_of_its_own(bed, twins, version):
+    bed.write("hosts", "db-1")
+    bed.env["IAPSSH_PROJECT"] = "shop-prod"
+    result = bed.playbook("""
+        - hosts: localhost
+          gather_facts: false
+          vars: {gcp_project: shop-stage}
+          tasks:
+            - add_host: {name: web-1, groups: new}
+            - add_host: {name: placed, groups: new, ansible_host: web-1, ansible_gcloud_project: "{{ gcp_project }}"}
+        - {hosts: new, gather_facts: false, tasks: [raw: echo at:$VM]}
+        """, "-v", version=version, status=4)
+    assert visits(result) == [twins[1].place] and "the inventory lacks this host" in result.stdout
+
+
+def test_a_write_is_reported_in_one_line_output_too(bed, version):
+    bed.inventory([bed.world.add_vm("shop-prod", B, "web-1")])
+    assert "iapssh: enrolled the key" in bed.run(*adhoc_argv("-o", version=version)).stderr
 
 
 @pytest.mark.mitogen

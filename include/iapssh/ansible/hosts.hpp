@@ -26,7 +26,6 @@ struct HostVars {
     Variable user{};
     Variable port{};
     Variable key_file{};
-    bool user_is_extra = false;  // it comes from -e
     bool project_is_everyones = false;
     std::string vault{};  // a file that could not be opened, and is more specific than the one with its project
     // From the plugin, where a play gives another value than the inventory.

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "iapssh/ansible/config.hpp"
-#include "iapssh/openssh/call.hpp"
+#include "iapssh/ansible/run.hpp"
 
 // The Python files that "iapssh init" puts into a project, and the flags with which they call iapssh.
 namespace iapssh::ansible {
@@ -11,6 +11,9 @@ namespace iapssh::ansible {
 // Under this name the connection plugin takes the place of Ansible's own.
 inline constexpr const char* plugin_file = "ssh.py";
 std::string_view plugin_source();
+// Beside it, and loads it where Ansible would not. It is also its fragment of documentation.
+inline constexpr const char* second_file = "iapssh.py";
+std::string_view second_source();
 
 // Stands for each of Mitogen's strategies, wherever Mitogen is installed.
 std::string_view strategy_source();
@@ -21,6 +24,12 @@ bool is_written_by_init(std::string_view text);
 
 // The first file of that name among the plugins of a kind, such as "connection"; empty if there is none.
 std::string find_plugin(const Config& config, const std::string& kind, const std::string& file);
+
+// The connection plugin that init has given the project, even if Ansible does not look there now; empty if none.
+std::string projects_plugin(const Config& config);
+
+// Whether a call that lacks the plugin's flags should have had them.
+bool has_skipped_plugin(const openssh::Call& call, const Run& run, const Config& config);
 
 bool is_plugin_flag(const std::string& name);
 

@@ -15,11 +15,15 @@ struct Obstacle {
 std::vector<Obstacle> obstacles_in(const ansible::Listing& listing, const ansible::Config& config,
                                    const resolve::Rules& rules);
 
+// Why Ansible will not load the plugin that the project has, and what to do; empty if it will, or there is none.
+std::string why_plugin_is_hidden(const ansible::Config& config);
+
 struct Refusal {
     Words hosts;
     Error error;
+    bool only_by_hand;  // it is over a template or a vault, which Ansible works out for its own calls
 
-    [[nodiscard]] std::string text() const { return join_some(hosts, 20) + " would be refused: " + error.what(); }
+    [[nodiscard]] std::string text() const;
 };
 
 // The hosts that a call would be refused for, by reason. Asks Google nothing.

@@ -1,39 +1,40 @@
-"""Ansible's ssh connection, which also tells iapssh each host's variables."""
+"""Ansible's ssh connection for VMs behind IAP: it opens connections ahead, pipes small files and works with Mitogen."""
 from __future__ import annotations
 
+import atexit
 import contextlib
 import copy
-import importlib.util
+import json
 import multiprocessing
 import os
 import re
-import shlex
 import shutil
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from ansible import constants, template
 from ansible.errors import AnsibleConnectionFailure
-from ansible.module_utils.common.text.converters import to_bytes, to_text
+from ansible.module_utils.common.text.converters import to_text
 from ansible.module_utils.common.yaml import yaml_dump, yaml_load
-from ansible.plugins import connection as connections
-from ansible.plugins.loader import connection_loader
+from ansible.plugins.loader import connection_loader, fragment_loader
+from ansible.utils.plugin_docs import add_fragments
 
 from iapssh_ahead import open_ahead
 from iapssh_mitogen import mitogen_class
-from iapssh_rsync import before_local_rsync, pass_path_to, runs_rsync, serve_rsync
-from iapssh_run import optional, run_id, run_path, show_warnings
-from iapssh_variables import DECLARED, HostVariables, render, without_loops
+from iapssh_rsync import before_local_rsync, pass_path_to
+from iapssh_run import optional, run_id, show_warnings
+from iapssh_scope import try_render
+from iapssh_telling import NAME, Telling, extend_ansibles_own, ssh
 
+# ansible-doc reads this literal without running the file. It does run a fragment, which has the parent's options.
 DOCUMENTATION = """
-    name: iapssh
     short_description: Connect to Compute Engine VMs through Identity-Aware Proxy
     description:
         - The ssh connection, with all its options, through the iapssh executable.
         - It passes on the variables that say where a host is, wherever they were set.
         - Under a Mitogen strategy it is a Mitogen connection.
     author: The iapssh developers
+    extends_documentation_fragment: iapssh
     options:
         ahead:
             description: Whether to open the connections of the play's current batch ahead of its forks.
@@ -42,140 +43,62 @@ DOCUMENTATION = """
             env: [{name: IAPSSH_AHEAD}]
             ini: [{section: iapssh, key: ahead}]
 """
-PROTOCOL = "@PROTOCOL@"
-# As ssh.py in a project it takes the place of Ansible's own. The packages install it as iapssh.py.
-NAME = os.path.splitext(os.path.basename(__file__))[0]
 # iapssh reads these itself. They are declared so that ansible-config knows them.
 SETTINGS = {
-    "iapssh": "tunnel reuse enrol enroll persist wait inventory direct project guess log_level log_file",
+    "iapssh": "tunnel reuse enrol enroll users login persist wait inventory direct project guess log_level log_file",
     "gcloud": "project zone account configuration executable access_token_file private_key_file known_hosts_file",
 }
-SSH_ARGS = ("ssh_args", "ssh_common_args", "ssh_extra_args")
 STRICTNESS = re.compile(r"(?i)\bStrictHostKeyChecking[= ]+([\w-]+)")
 MOST_PIPED = 4 << 20
 
 
-def load_ansibles_own() -> Any:
-    """By its path, since its name may be this module's."""
-    spec: Any = importlib.util.spec_from_file_location("iapssh_ansibles_ssh",
-                                                       os.path.join(connections.__path__[0], "ssh.py"))
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def parents_documentation() -> dict[str, Any]:
+    parent: dict[str, Any] = yaml_load(ssh.DOCUMENTATION)
+    for tool in ("ssh", "scp", "sftp") if NAME == "iapssh" else ():
+        parent["options"][f"{tool}_executable"]["default"] = "iap" + tool
+    return {**parent, "name": NAME}
 
 
 def with_all_options(documentation: str) -> str:
-    parent, own = yaml_load(ssh.DOCUMENTATION), yaml_load(documentation)
-    options = {**parent.pop("options"), **own.pop("options")}
+    parent = parents_documentation()
+    options = {**parent.pop("options"), **yaml_load(documentation)["options"]}
     for section, keys in SETTINGS.items():
         for key in keys.split():
             options[f"{section}_{key}"] = {"description": "See man iapssh.", "ini": [{"section": section, "key": key}]}
-    for name in DECLARED:
-        options["var_" + name] = {"description": "See man iapssh.", "type": "raw", "vars": [{"name": name}]}
-    for tool in ("ssh", "scp", "sftp") if NAME == "iapssh" else ():
-        options[f"{tool}_executable"]["default"] = "iap" + tool
     # Mitogen appends all that follows "options:" to a text of its own, which has that indent.
-    return textwrap.indent(yaml_dump({**parent, **own, "name": NAME, "options": options}, sort_keys=False), "    ")
+    return textwrap.indent(yaml_dump({**parent, "options": options}, sort_keys=False), "    ")
 
 
-def __getattr__(name: str) -> Any:
-    """For the plugins that import Ansible's ssh, and get this."""
-    return getattr(ssh, name)
+class ModuleDocFragment:
+    def __init__(self) -> None:
+        parent = parents_documentation()
+        add_fragments(parent, __file__, fragment_loader)
+        self.DOCUMENTATION = json.dumps({key: parent[key] for key in ("name", "notes", "options")})
 
 
-ssh = load_ansibles_own()
-# ansible-doc reads the literal above without running this file.
-globals().update(DOCUMENTATION=with_all_options(DOCUMENTATION))
-# Mitogen asks for the first in place of ssh, and 2.14 finds its own file for the second. Neither tells iapssh anything.
-if NAME == "ssh":
-    connection_loader.aliases.update({"mitogen_ssh": "ssh", "ansible.builtin.ssh": "ssh"})
-
-
-class Connection(ssh.Connection):  # type: ignore[misc, name-defined]
+class Connection(Telling):
     under_mitogen = False
-    # Two underscores keep our members apart from the parent's.
-    __variables: Mapping[str, Any] = {}
-    __has_loop = False
-    __flags: list[str] | None = None
-    __delegate: str | None = None
-    __task_keys: Mapping[str, Any] = {}
     __looked_ahead = False
 
-    # Each task ends in update_vars. reset_connection does not, and comes by one of the other two.
-
-    def _resolve_option_variables(self, variables: Mapping[str, Any], templar: Any) -> Any:
-        self.__take(variables)
-        return super()._resolve_option_variables(variables, templar)
-
     def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
-        self.__task_keys = task_keys or {}
-        if var_options and "hostvars" in var_options:  # all variables, unrendered, as 2.14 passes them
-            self.__take(var_options)
-            names = constants.config.get_plugin_vars("connection", self._load_name)
-            var_options = {name: self.__render(var_options[name]) for name in names if name in var_options}
         super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
         # This is the last step before the task's action is made, which looks at the class.
-        variables = getattr(multiprocessing.current_process(), "_task_vars", self.__variables)
+        variables = getattr(multiprocessing.current_process(), "_task_vars", self.iapssh_variables)
         self.__class__ = mitogen_class(Connection, "a shared connection cannot be given a password by it"
                                        if self.get_option("password") else "a host has mitogen_via"
                                        if variables.get("mitogen_via") else "")
 
-    def update_vars(self, variables: dict[str, Any]) -> None:
-        delegate = self.__task_keys.get("delegate_to")
-        delegated = variables.get("ansible_delegated_vars", {}).get(delegate)
-        shared = {name: variables[name] for name in ("hostvars", "ansible_loop_var", "ansible_index_var")
-                  if name in variables}
-        self.__take({**shared, **(delegated or variables)}, delegate if delegated else None)
-        if runs_rsync(otherwise=True):
-            self.serve_rsync()
-        super().update_vars(variables)
-
-    def get_option(self, option: str, hostvars: Any = None) -> Any:
-        value = super().get_option(option, hostvars)
-        if option.startswith("var_") and self.__has_loop and option[4:] in self.__variables:
-            return self.__render(self.__variables[option[4:]])
-        if not option.endswith("_args"):
-            return value
-        if f"ansible_{option}" in self.__variables:
-            return self.__render(self.__variables[f"ansible_{option}"]) if self.__has_loop else value
-        # Ansible renders variables, but not ansible.cfg or its command line.
-        return self.__render(getattr(template, "trust_as_template", str)(value)) if "{{" in str(value) else value
-
-    def __take(self, variables: Mapping[str, Any], delegate: str | None = None) -> None:
-        self.__variables = without_loops(variables, delegate)
-        self.__has_loop = self.__variables is not variables
-        self.__flags, self.__delegate = None, delegate
-
-    def __render(self, value: Any) -> Any:
-        """What cannot be rendered stays a template, which iapssh refuses if it needs it."""
-        with optional("rendering an option", quoting=False):
-            return render(value, self.__variables)
-        return value
-
-    def __own_flags(self) -> list[str]:
-        if self.__flags is None:
-            host = HostVariables(self.__variables, self.__delegate, lambda name: self.get_option("var_" + name))
-            self.__flags = [f"--run={run_id()}", f"--plugin-protocol={PROTOCOL}",
-                            "--warnings=" + run_path("new-warnings"), *host.flags()]
-        return self.__flags
-
-    def __ssh_words(self) -> list[str]:
-        return [word for option in SSH_ARGS for word in shlex.split(self.get_option(option) or "") if word != "None"]
-
-    def uses_iapssh(self) -> bool:
-        return bool(os.path.basename(self.get_option("ssh_executable")) == "iapssh")
-
-    def arguments_for_others(self) -> list[str]:
+    def arguments_for_others(self, host: str) -> list[str]:
         """For Mitogen, which puts a strictness of its own first: what the ordinary connection would say."""
-        words = self.__ssh_words()
+        words = self.iapssh_ssh_words()
         asked = STRICTNESS.search(" ".join(words))
         strictness = asked[1] if asked else "accept-new" if self.get_option("host_key_checking") else "no"
-        return [*self.__own_flags(), f"--strict-host-key-checking={strictness}", *map(str, words),
+        return [*self.iapssh_flags(host), f"--strict-host-key-checking={strictness}", *map(str, words),
                 "-o", f"ConnectTimeout={self.get_option('timeout')}"]
 
     def prepare(self) -> None:
         """Before this task's first call."""
-        if self.__looked_ahead or not self.uses_iapssh():
+        if self.__looked_ahead or not self.iapssh_is_used():
             return
         self.__looked_ahead = True
         executable = self.get_option("ssh_executable")
@@ -183,24 +106,14 @@ class Connection(ssh.Connection):  # type: ignore[misc, name-defined]
             raise AnsibleConnectionFailure(
                 f"This project reaches its VMs through iapssh, and {executable} is not installed here. Install "
                 "it as its README says, and check it with 'iapssh doctor'.")
-        if self.get_option("ahead"):
+        # If another plugin has loaded Ansible's ssh first, it has only the options of that.
+        if not self.has_option("ahead") or self.get_option("ahead"):
             with optional("opening ahead"):
-                open_ahead(executable, self.__variables, lambda variables: copy.copy(self).__call_for(variables))
+                open_ahead(executable, self.iapssh_variables, lambda others: copy.copy(self).__call_for(others))
 
-    def _build_command(self, binary: str, subsystem: str, *other_args: bytes | str) -> list[bytes]:
-        command: list[bytes] = super()._build_command(binary, subsystem, *other_args)
-        if os.path.basename(binary) == "iap" + subsystem:
-            at = command.index(to_bytes(binary)) + 1  # sshpass may come first
-            command[at:at] = map(to_bytes, self.__own_flags())
-        return command
-
-    def _bare_run(self, *args: Any, **kwargs: Any) -> tuple[int, bytes, bytes]:
+    def _bare_run(self, *args: Any, **kwargs: Any) -> Any:
         self.prepare()
-        try:
-            result: tuple[int, bytes, bytes] = super()._bare_run(*args, **kwargs)
-            return result
-        finally:
-            show_warnings()
+        return super()._bare_run(*args, **kwargs)
 
     def _file_transport_command(self, in_path: str, out_path: str, sftp_action: str) -> Any:
         # sftp asks about ten questions in turn, each a round trip. One command takes two.
@@ -225,38 +138,47 @@ class Connection(ssh.Connection):  # type: ignore[misc, name-defined]
                     and folder and out_path.startswith(folder) and 0 < os.path.getsize(in_path) <= MOST_PIPED)
 
     def __call_for(self, variables: Mapping[str, Any]) -> list[str]:
-        self.set_options(task_keys=self.__task_keys, var_options=variables)
-        connection = self.__render(variables.get("ansible_connection", self.__task_keys.get("connection")))
+        self.set_options(task_keys=self.iapssh_task_keys, var_options=variables)
+        kind = connection_loader.get(name_of(variables, self.iapssh_task_keys.get("connection")), class_only=True)
         # For these two, building the command has effects of its own.
         secret = self.get_option("password") or any(variables.get(f"ansible_{s}private_key") for s in ("", "ssh_"))
-        if not is_this_plugin(connection) or secret or not self.uses_iapssh():
+        if kind not in (Connection, ssh.Connection) or secret or not self.iapssh_is_used():
             return []
         self.host = self.get_option("host")
         command = self._build_command(self.get_option("ssh_executable"), "ssh", self.host, "true")
         return [to_text(word) for word in command[1:]]
 
-    def serve_rsync(self) -> None:
-        if self.uses_iapssh() and (executable := shutil.which(self.get_option("ssh_executable"))):
-            host = self.get_option("host") or self._play_context.remote_addr
-            serve_rsync(executable, [host, *self.__own_flags(), *self.__ssh_words()])
-            if self.under_mitogen:
-                # Mitogen gives the task a local connection of its own kind only if it knows the play's.
-                self._play_context.connection = "ssh"
-                with optional("passing PATH to Mitogen"):
-                    pass_path_to(getattr(multiprocessing.current_process(), "_task"))
+    def iapssh_serve_rsync(self) -> None:
+        super().iapssh_serve_rsync()
+        if self.under_mitogen and self.iapssh_is_used():
+            # Mitogen gives the task a local connection of its own kind only if it knows the play's.
+            self._play_context.connection = "ssh"
+            with optional("passing PATH to Mitogen"):
+                pass_path_to(getattr(multiprocessing.current_process(), "_task"))
 
 
-def is_this_plugin(connection: Any) -> bool:
-    return bool(connection in (("ssh", "smart", "ansible.builtin.ssh") if NAME == "ssh" else (NAME,)))
+def name_of(variables: Mapping[str, Any], plays: Any) -> str:
+    """That of a host's connection."""
+    name = str(try_render(variables.get("ansible_connection", plays), variables))
+    return "ssh" if name == "smart" else name
 
 
 def serve_delegated_rsync(play_context: Any, variables: Mapping[str, Any]) -> None:
     # Ansible loads the packages' copy for every playbook, also where no host uses it.
-    task = getattr(multiprocessing.current_process(), "_task")
-    if is_this_plugin(render(variables.get("ansible_connection", task.connection), variables)):
-        connection = connection_loader.get(NAME, copy.copy(play_context), os.devnull)
+    name = name_of(variables, getattr(multiprocessing.current_process(), "_task").connection)
+    kind = connection_loader.get(name, class_only=True)
+    if kind and issubclass(kind, ssh.Connection) and kind.transport == "ssh":
+        connection = connection_loader.get(name, copy.copy(play_context), os.devnull)
         connection.set_options(var_options=variables)
-        connection.serve_rsync()
+        connection.iapssh_serve_rsync()
 
 
+globals().update(DOCUMENTATION=with_all_options(DOCUMENTATION))
 before_local_rsync(serve_delegated_rsync)
+atexit.register(show_warnings)  # of a connection that was opened ahead, after the last task's call
+if NAME == "ssh":
+    extend_ansibles_own(Connection)
+    # Mitogen asks for the first in place of ssh, and 2.14 loads its own file anew for the second.
+    connection_loader.aliases.update({"mitogen_ssh": "ssh", "ansible.builtin.ssh": "ssh"})
+    # iapssh refuses the calls of a playbook that has not got this far.
+    os.environ["IAPSSH_INTERNAL_PLUGIN"] = str(run_id())

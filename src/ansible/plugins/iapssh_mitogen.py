@@ -61,8 +61,9 @@ def combined(ordinary: Any, base: Any) -> type:
             name, stack = super()._build_stack()
             # iapssh has a deadline of its own, which a first contact may need all of.
             stack[0]["kwargs"].update(ssh_path=self.get_option("ssh_executable"), connect_timeout=86400)
-            if self.uses_iapssh():
-                stack[0]["kwargs"].update(ssh_args=self.arguments_for_others())
+            if self.iapssh_is_used():
+                host = self.get_option("host") or stack[0]["kwargs"]["hostname"]
+                stack[0]["kwargs"].update(hostname=host, ssh_args=self.arguments_for_others(host))
             # Mitogen 0.3.3 cannot send the subclass of str that Ansible gives what add_host has set.
             stack[0]["kwargs"].update({key: json.loads(json.dumps(value)) for key, value in stack[0]["kwargs"].items()
                                        if isinstance(value, str)})

@@ -8,7 +8,7 @@ from ansible.inventory.helpers import sort_groups
 from ansible.inventory.host import Host
 from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
 
-HOST_DEPTH, EXTRA_DEPTH = 1000, 1001
+from iapssh_depth import EXTRA_DEPTH, depth_of
 
 
 def find_host(inventory: Any, name: str) -> Any:
@@ -18,7 +18,7 @@ def find_host(inventory: Any, name: str) -> Any:
 
 
 def inventory_layers(variables: Mapping[str, Any], name: str) -> list[tuple[int, Mapping[str, Any]]]:
-    """Weakest first, each with how specific it is: 0 for the group all, more for deeper groups, the host and -e."""
+    """Weakest first, each with its depth."""
     hostvars = variables["hostvars"]
     inventory, loader = hostvars._inventory, hostvars._loader
     host = find_host(inventory, name)
@@ -36,5 +36,5 @@ def inventory_layers(variables: Mapping[str, Any], name: str) -> list[tuple[int,
     order = [(groups, inline), (groups[:1], beside_inventory), (groups[:1], beside_playbook),
              (groups[1:], beside_inventory), (groups[1:], beside_playbook),
              ([host], inline), ([host], beside_inventory), ([host], beside_playbook)]
-    layers = [(getattr(entity, "depth", HOST_DEPTH), read(entity)) for entities, read in order for entity in entities]
+    layers = [(depth_of(entity), read(entity)) for entities, read in order for entity in entities]
     return [*layers, (EXTRA_DEPTH, hostvars._variable_manager.extra_vars)]

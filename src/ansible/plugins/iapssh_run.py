@@ -39,16 +39,16 @@ def claim(name: str, items: list[str]) -> list[str]:
     return free
 
 
-def warn_once(message: str) -> None:
-    if claim("warnings", [message]):
-        Display().warning("iapssh: " + message)
+def warn_once(*messages: str) -> None:
+    for message in claim("warnings", list(dict.fromkeys(messages))):
+        # From 2.19, Display.warning in a worker goes into the task's result, of which a callback may show nothing.
+        Display().display("[WARNING]: iapssh: " + message, color=constants.COLOR_WARN, stderr=True)
 
 
 def show_warnings() -> None:
     """Ansible hides the stderr of its ssh, so iapssh writes them to a file."""
     with contextlib.suppress(FileNotFoundError), open(run_path("new-warnings"), errors="replace") as file:
-        for line in claim("warnings", list(dict.fromkeys(file.read().split("\n")[:-1]))):
-            Display().warning("iapssh: " + line)
+        warn_once(*file.read().split("\n")[:-1])
 
 
 @contextlib.contextmanager

@@ -1,19 +1,16 @@
 """The variables that may say where a host is, as flags for iapssh. iapssh alone decides what they mean."""
 from __future__ import annotations
 
-import copy
 import functools
 import json
-import multiprocessing
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ansible import template
-from ansible.parsing.dataloader import DataLoader
-
-from iapssh_origins import EXTRA_DEPTH, find_host, inventory_layers
+from iapssh_depth import EXTRA_DEPTH
+from iapssh_origins import inventory_layers
 from iapssh_run import optional
+from iapssh_scope import COMMON, render
 
 ID = r"[a-z0-9][a-z0-9.:-]{0,127}"
 LINK = rf"((https?:)?//[\w.:-]+/(compute/\w+/)?)?projects/{ID}"
@@ -26,8 +23,8 @@ WORD = r"[\w.:@/+'-]{1,512}"
 
 # A command line is public, so a value is told only if it has the shape of what its name stands for.
 MALFORMED = "?"
-# These names mean nothing else, so the plugin declares them as options.
-DECLARED = {
+# These names mean nothing else.
+OWN = {
     "ansible_gcloud_project": PROJECT, "ansible_gcloud_zone": ZONE, "ansible_gcloud_host": HOST,
     **dict.fromkeys(["iapssh_direct", "iapssh_dest_group", "iapssh_region", "iapssh_network", "ansible_gcloud_account",
                      "ansible_gcloud_configuration"], WORD),
@@ -35,8 +32,6 @@ DECLARED = {
                      "ansible_known_hosts_file", "ansible_ssh_known_hosts_file", "ansible_gcloud_known_hosts_file"],
                     PATH),
 }
-# Plays use these two for other things. Ansible would fail a task on a declared one that cannot be rendered.
-COMMON = {"project", "zone"}
 # These are known by a part of their name.
 SOUGHT = {
     r"\w*selfLink": rf"{LINK}(/[\w.:-]+)*",
@@ -46,14 +41,6 @@ SOUGHT = {
     r"\w*networkInterfaces": r"[\da-fA-F.:]+",
 }
 ANY_SOUGHT = re.compile("|".join(f"(?:{pattern})" for pattern in SOUGHT))
-
-
-def render(value: Any, variables: Mapping[str, Any]) -> Any:
-    if isinstance(value, str) and "{" not in value:
-        return value
-    loader = DataLoader()
-    loader.set_basedir(str(variables.get("playbook_dir", ".")))
-    return template.Templar(loader=loader, variables=dict(variables)).template(value)
 
 
 def unknown(name: str) -> str:
@@ -71,53 +58,29 @@ def shaped(name: str, shape: str, read: Callable[[], Any]) -> str:
     return unknown(name)
 
 
-def without_loops(variables: Mapping[str, Any], delegate: str | None) -> Mapping[str, Any]:
-    """A loop variable places no host. One that has such a name gives way to the value that it hides."""
-    names = {variables.get("ansible_loop_var"), variables.get("ansible_index_var")}
-    hidden: dict[str, Any] = {}
-    with optional("looking behind a loop variable"):
-        worker: Any = multiprocessing.current_process()
-        task: Any = getattr(worker, "_task", None)  # reset_connection has no worker
-        outermost = task
-        while task is not None:
-            control = getattr(task, "loop_control", None)
-            own = {getattr(control, "loop_var", None), getattr(control, "index_var", None)}
-            if own & COMMON:
-                names, outermost = names | own, task
-            task = getattr(task, "_parent", None)
-        if names & COMMON:
-            # An include keeps its loop's variables among its own.
-            outermost = copy.copy(outermost)
-            outermost.vars = {name: value for name, value in outermost.vars.items() if name not in names}
-            manager = worker._variable_manager
-            host = find_host(manager._inventory, delegate) if delegate else worker._host
-            hidden = manager.get_vars(play=worker._task._parent._play, host=host, task=outermost)
-    shadows = COMMON & names
-    if not shadows:
-        return variables
-    behind = {name: hidden[name] if hidden else "{{ unknown }}" for name in shadows if name in hidden or not hidden}
-    return {**{name: value for name, value in variables.items() if name not in shadows}, **behind}
-
-
 class HostVariables:
     """All that one task tells iapssh about its host. Where a variable cannot be had, it says so."""
 
-    def __init__(self, variables: Mapping[str, Any], name: str | None, option: Callable[[str], Any]) -> None:
+    def __init__(self, variables: Mapping[str, Any]) -> None:
         self.variables = variables
-        self.name = name or str(variables.get("inventory_hostname", ""))
+        self.name = str(variables.get("inventory_hostname", ""))
         self.values = {} if variables else {"project": unknown("project")}
         for variable, value in variables.items():
             if variable in COMMON:
                 self.take_common(variable)
-            elif ANY_SOUGHT.fullmatch(variable) and variable not in DECLARED:
+            elif variable in OWN:
+                self.values[variable] = self.shaped(variable, OWN[variable], value)
+            elif ANY_SOUGHT.fullmatch(variable):
                 self.take_sought(variable)
             elif isinstance(value, str) and "/zones/" in value and ZONAL_LINK.fullmatch(value):
                 self.values[variable] = value
-        for variable, shape in DECLARED.items():
-            if variable in variables or option(variable) is not None:
-                self.values[variable] = shaped(variable, shape, functools.partial(option, variable))
-        with optional("looking for the host's user and address in the inventory", quoting=False):
-            self.take_login()
+        # A host has no file if add_host has brought it, or if it is a delegate that nobody has listed.
+        if not variables.get("inventory_file"):
+            self.values["iapssh_unlisted"] = "yes"
+        # Ansible itself sets ansible_host to the host's name, for a delegate and after the first item of a loop.
+        with optional("looking for the host's address in the inventory", quoting=False):
+            if self.values.get("ansible_host") == self.name and not any("ansible_host" in it for _, it in self.layers):
+                del self.values["ansible_host"]
 
     @functools.cached_property
     def layers(self) -> list[tuple[int, Mapping[str, Any]]]:
@@ -156,14 +119,6 @@ class HostVariables:
                 isinstance(raw, str) and re.search(r"\d", str(render(raw, self.variables))))
             if value != self.values.get(name) and not is_anothers:
                 self.values["iapssh_play_" + name] = value
-
-    def take_login(self) -> None:
-        # Ansible itself sets ansible_host to the host's name after the first item of a loop.
-        if self.values.get("ansible_host") == self.name and not any("ansible_host" in one for _, one in self.layers):
-            del self.values["ansible_host"]
-        for name in {"ansible_user", "ansible_ssh_user"} & self.variables.keys():
-            for user in [layer[name] for depth, layer in self.layers if name in layer and depth != EXTRA_DEPTH][-1:]:
-                self.values[name] = self.shaped(name, HOST, user)
 
     def flags(self) -> list[str]:
         return [f"--host-var={name}={value}" for name, value in sorted(self.values.items())]

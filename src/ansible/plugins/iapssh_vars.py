@@ -13,7 +13,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.vars import host_group_vars
 from ansible.utils.vars import combine_vars, load_extra_vars
 
-HOST_DEPTH, EXTRA_DEPTH = 1000, 1001
+from iapssh_depth import EXTRA_DEPTH, depth_of
 
 
 class WatchingLoader:
@@ -40,9 +40,7 @@ class WatchingLoader:
 
 @functools.lru_cache(maxsize=None)
 def marks_of_extra_vars(loader: Any) -> dict[str, str]:
-    marks = {"project": f"iapssh_project_at_{EXTRA_DEPTH}", "ansible_user": "iapssh_extra_user",
-             "ansible_ssh_user": "iapssh_extra_user"}
-    return {marks[name]: "-e" for name in load_extra_vars(loader) if name in marks}
+    return {f"iapssh_project_at_{EXTRA_DEPTH}": "-e"} if "project" in load_extra_vars(loader) else {}
 
 
 class VarsModule(host_group_vars.VarsModule):  # type: ignore[misc]
@@ -51,7 +49,7 @@ class VarsModule(host_group_vars.VarsModule):  # type: ignore[misc]
         for entity in entities if isinstance(entities, list) else [entities]:
             watching = WatchingLoader(loader)
             variables = combine_vars(variables, super().get_vars(watching, path, [entity], cache))
-            depth = getattr(entity, "depth", HOST_DEPTH)
+            depth = depth_of(entity)
             if watching.project_file or "project" in entity.vars:
                 variables[f"iapssh_project_at_{depth}"] = watching.project_file
             if watching.closed_vault:

@@ -3,12 +3,12 @@
 #include "cli/terminal.hpp"
 #include "iapssh/ansible/config_edit.hpp"
 #include "iapssh/ansible/mitogen.hpp"
+#include "iapssh/ansible/project.hpp"
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/config/environments.hpp"
 #include "iapssh/doctor/obstacles.hpp"
 #include "iapssh/os/files.hpp"
-#include "iapssh/os/system.hpp"
 #include "iapssh/os/user_files.hpp"
 
 namespace iapssh::cli {
@@ -41,14 +41,15 @@ std::string plugin_folder(const std::string& path, const std::string& kind) {
     return (path.ends_with("/.ansible.cfg") ? ".ansible/iapssh/" : "") + kind + "_plugins";
 }
 
-// The files that init writes beside ansible.cfg, by path. One that is to go has no text.
+// The files that init writes beside ansible.cfg, by path.
 using Plugins = std::map<std::string, std::string_view>;
 
 Plugins plugins_for(const std::string& path, bool with_mitogen) {
     const auto folder = [&](const char* kind) {
         return os::parent_folder(path) + "/" + plugin_folder(path, kind) + "/";
     };
-    Plugins plugins = {{folder("connection") + ansible::plugin_file, ansible::plugin_source()}};
+    Plugins plugins = {{folder("connection") + ansible::plugin_file, ansible::plugin_source()},
+                       {folder("connection") + ansible::second_file, ansible::second_source()}};
     for (const char* name : ansible::strategy_files) {
         const std::string file = folder("strategy") + name;
         if (with_mitogen || ansible::is_written_by_init(os::read_users_file(file))) {
@@ -60,19 +61,12 @@ Plugins plugins_for(const std::string& path, bool with_mitogen) {
             throw Error(file + " was not written by iapssh", "Move it away, or give --no-plugin");
         }
     }
-    // Ansible loads every file in that folder, and this one would be refused.
-    const std::string stale = folder("connection") + "iapssh.py";
-    if (ansible::is_written_by_init(os::read_users_file(stale))) plugins[stale] = "";
     return plugins;
 }
 
 void write_plugin(const std::string& path, std::string_view text, bool dry_run) {
     const std::string old = os::read_users_file(path);
     if (old == text) return;
-    if (text.empty()) {
-        if (!dry_run) os::remove_path(path);
-        return print((dry_run ? "Would remove " : "Removed ") + path + "\n");
-    }
     if (!dry_run) {
         os::make_folders(os::parent_folder(path), 0777);
         os::write_users_file(path, text, 0644);
@@ -126,27 +120,37 @@ ansible::Listing listing_of(ansible::Inventory inventory) try {
     return {};
 }
 
-// Nothing if there is nobody to ask, or nothing to offer.
-Dictionary offer_default_project(const config::Config& project, const ansible::Listing& listing) {
-    if (project.settings.guess || !os::is_terminal(0) || !os::is_terminal(2)) return {};
-    const auto refused_hosts = [&](bool guess) {
-        config::Config trial = project;
-        trial.settings.guess = guess;
-        Context context({}, trial);
-        Words hosts;
-        for (const auto& refusal : doctor::refusals_in(listing, context.resolver)) append(hosts, refusal.hosts);
-        return hosts;
-    };
-    Words hosts = refused_hosts(false);
-    const Words all_the_same = refused_hosts(true);
-    std::erase_if(hosts, [&](const std::string& host) { return has_word(all_the_same, host); });
-    if (hosts.empty()) return {};
-    const std::string usual = Context({}, project).common_services().config.get("core/project");
-    if (usual.empty()) return {};
-    return ask_person(
-               sformat("Nothing states the project of {}. Is it gcloud's default, {}?", join_some(hosts, 5), usual))
-               ? Dictionary{{"project", usual}}
-               : Dictionary{{"guess", "no"}};
+// Adds those that the project's files name to the setting. What it or the flag lists already stays.
+Dictionary users_to_list(const ansible::Inventory& inventory, const std::string& given) {
+    const Words listed = split_list(inventory.config.get("", "iapssh", "users").value_or(""), ", \t\n");
+    Words users = listed;
+    append_new(users, split_list(given, ", \t\n"));
+    Words found;
+    for (const auto& [user, file] : ansible::users_named_in(inventory)) {
+        if (has_word(users, user)) continue;
+        users.push_back(user);
+        found.push_back(sformat("{} ({})", user, ansible::shown(file, inventory.config)));
+    }
+    if (!found.empty()) {
+        print(printable("The project's files name these users, which iapssh may make on a VM, with sudo: " +
+                        join(found, ", ")) +
+              "\n");
+    }
+    return users == listed ? Dictionary{} : Dictionary{{"users", join(users, ", ")}};
+}
+
+// The group_vars beside a file are also those of every other inventory in its folder.
+std::string line_for_project(const ansible::Inventory& inventory) {
+    const std::string& source = inventory.sources.front();
+    const std::string shown = ansible::shown(source, inventory.config);
+    const bool is_yaml = has_word({"yml", "yaml"}, after_last(source, '.'));
+    return "Say which project this inventory is for, in " +
+           (os::is_folder(source)
+                ? shown + "/group_vars/all" + (os::is_folder(source + "/group_vars/all") ? "/project.yml" : ".yml") +
+                      ":\n    ansible_gcloud_project: "
+            : is_yaml ? shown + ":\n    all:\n      vars:\n        ansible_gcloud_project: "
+                      : shown + ":\n    [all:vars]\n    ansible_gcloud_project=") +
+           "PROJECT_ID\n";
 }
 
 // Variables beat ansible.cfg, so a file that is set up proves nothing.
@@ -158,8 +162,10 @@ void warn_of_obstacles(config::Config project, const ansible::Listing& listing) 
     for (const auto& obstacle : doctor::obstacles_in(listing, context.inventory.config, rules)) {
         log::warn(obstacle.text);
     }
+    if (const auto why = doctor::why_plugin_is_hidden(context.inventory.config); !why.empty()) log::warn(why);
     for (const auto& refusal : doctor::refusals_in(listing, context.resolver)) {
-        log::warn(join(refusal.hosts, ", ") + " would be refused: " + refusal.error.what());
+        log::warn(refusal.text());
+        if (refusal.error.cause() == "nothing states its project") print_error(line_for_project(context.inventory));
     }
 }
 
@@ -173,20 +179,29 @@ int run_init(const Arguments& arguments) {
     }
     const std::string path = file_to_edit(arguments);
     ansible::ConfigEdit edit = ansible::set_executables(os::read_users_file(path), path, program_prefix());
-    const ansible::Listing listing = listing_of(config_with(path, edit.text, arguments.flags).inventory);
+    const ansible::Inventory inventory = config_with(path, edit.text, arguments.flags).inventory;
+    const ansible::Listing listing = listing_of(inventory);
     if (!doctor::forces_terminal(listing)) edit = ansible::set_pipelining(edit, path);
     if (with_plugin) edit = ansible::set_plugin(edit, path, plugin_folder(path, "connection"));
     if (os::Runner runner; arguments.has("mitogen")) {
         edit = ansible::set_mitogen(edit, path, plugin_folder(path, "strategy"), ansible::find_mitogen(runner));
     }
     const Plugins plugins = with_plugin ? plugins_for(path, arguments.has("mitogen")) : Plugins{};
-    edit = ansible::set_settings(edit, path, config::settings_among(arguments.flags));
-    edit = ansible::set_settings(edit, path,
-                                 offer_default_project(config_with(path, edit.text, arguments.flags), listing));
+    Dictionary settings = config::settings_among(arguments.flags);
+    const std::string given_users = value_of(settings, "users");
+    settings.erase("users");
+    settings.merge(users_to_list(inventory, given_users));
+    edit = ansible::set_settings(edit, path, settings);
 
     // First, so that ansible.cfg never names a plugin that is not there.
     for (const auto& [file, text] : plugins) write_plugin(file, text, dry_run);
     edit.changes.empty() ? print(path + " is already set up.\n") : write_config(path, edit, dry_run);
+    if (settings.contains("project")) {
+        print(sformat(
+            "project = {} covers every inventory that is used with this ansible.cfg, also one given with -i. If one "
+            "of them is for another project, set ansible_gcloud_project in it.\n",
+            settings.at("project")));
+    }
     warn_of_obstacles(config_with(path, edit.text, arguments.flags), listing);
     return 0;
 }
