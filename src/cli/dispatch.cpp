@@ -64,6 +64,7 @@ int report(const std::exception& error) {
 
 Outcome run(const Words& argv) {
     os::refuse_exec_loop();
+    os::complete_path();
     Words words = session::take_forwarded_words();
     // The name is that of a link, or of a shim for programs that run whatever "ssh" is on PATH.
     std::string name = argv.empty() || !words.empty() ? "iapssh" : after_last(argv.front(), '/');

@@ -106,6 +106,14 @@ std::string take_env(const std::string& name) {
     return value;
 }
 
+void complete_path() {
+    Words folders = split_list(take_env(folders_variable), ":");
+    const Words path = split_list(env("PATH"), ":");
+    std::erase_if(folders, [&](const std::string& folder) { return has_word(path, folder); });
+    if (folders.empty()) return;
+    ::setenv("PATH", (join(folders, ":") + ":" + first_set({env("PATH"), "/usr/bin:/bin"})).c_str(), 1);
+}
+
 std::string home_folder() {
     const std::string home = env("HOME");
     return home.empty() ? own_account().pw_dir : home;

@@ -28,6 +28,23 @@ def test_gcp_compute(bed):
     assert play(bed, folder) == ALL
 
 
+def test_two_inventories(bed):
+    folder = stage_example(bed, "two-inventories")
+    stage = bed.world.add_vm("shop-stage", "europe-west1-b", "web-1")
+    bed.enrol()
+    readme, reached = (folder / "README.md").read_text(), []
+    for command in re.findall(r"^(?:\$ )?((?:iapssh|ansible-playbook) .*)", readme, re.M):
+        printed = bed.run("sh", "-c", command.replace("uptime", "'echo $VM'"), cwd=folder).stdout
+        if command.startswith("ansible"):
+            reached.append([vm.place for vm in bed.world.vms if (bed.vm_home(vm) / "hello.txt").exists()])
+        elif "uptime" in command:
+            reached.append(printed.strip())
+        elif "env add" in command:
+            assert f"$ {command}\n{printed}" in readme
+    prod = [vm.place for vm in bed.world.vms[:2]]
+    assert reached == [[stage.place], [*prod, stage.place], stage.place, prod[0]]
+
+
 def test_mixed_hosts(bed):
     folder = stage_example(bed, "mixed-hosts")
     nas = bed.world.add_vm("shop-prod", "europe-west1-b", "nas")

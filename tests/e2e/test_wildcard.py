@@ -74,3 +74,16 @@ def test_a_host_that_is_not_found_goes_nowhere_and_names_stay_text(bed, web, ssh
     assert "resolve hostname" not in ssh("ssh", "WEB-1.IAP", "true", status=255).stderr
     assert 'originalhost "*.prod"\n' in bed.run("iapssh", "ssh-config", "--wildcard", "prod").stdout
     bed.run("iapssh", "ssh-config", "--wildcard", "web-*", status=2)
+
+
+@pytest.mark.only("gcloud")
+@pytest.mark.parametrize("form, host", [("--wildcard", "web-1.iap"), ("web-1", "web-1")])
+def test_a_block_serves_an_editor_that_has_a_short_path(bed, web, form, host):
+    bed.env["CLOUDSDK_CONFIG"] = bed.env["CLOUDSDK_CONFIG"].rename(bed.root / "gcloud files")
+    bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", form).stdout)
+    short = bed.root / "short"
+    short.mkdir()
+    for name in ("env", "ssh"):
+        (short / name).symlink_to("/usr/bin/" + name)
+    result = bed.run("ssh", host, "echo $VM", cwd=bed.home, env={"PATH": short, "CLOUDSDK_CONFIG": None})
+    assert result.stdout.strip() == web.place

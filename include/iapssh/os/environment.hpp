@@ -22,6 +22,10 @@ std::string env(const std::string& name);
 // The same, and keeps it from this process's children.
 std::string take_env(const std::string& name);
 
+// The blocks of "iapssh ssh-config" name folders in this variable. Those that PATH lacks are put in front of it.
+inline constexpr const char* folders_variable = "IAPSSH_INTERNAL_PATH";
+void complete_path();
+
 std::string home_folder();
 // As Python's getpass.getuser(), which gives gcloud its default user.
 std::string user_name();

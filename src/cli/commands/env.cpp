@@ -1,33 +1,57 @@
+#include <algorithm>
+#include <boost/json/value_from.hpp>
+
 #include "base/json.hpp"
+#include "cli/commands/reach.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
+#include "iapssh/ansible/project.hpp"
+#include "iapssh/base/format.hpp"
+#include "iapssh/base/log.hpp"
 #include "iapssh/config/environments.hpp"
 #include "iapssh/os/files.hpp"
 
 namespace iapssh::cli {
 namespace {
 
+Reach reach_of_environment(const std::string& name, openssh::LongOptions flags) try {
+    std::erase_if(flags, [](const auto& flag) { return !flag.name.starts_with("log-"); });
+    flags.push_back({"env", name});
+    Context context(flags);
+    return reach_of(context);
+} catch (const Error& error) {
+    return {.problem = error.cause()};
+}
+
 void list_environments(const Arguments& arguments) {
-    std::vector<Words> rows = {{"NAME", "FOLDER", "INVENTORY", "SETTINGS"}};
+    std::vector<Words> rows = {{"NAME", "FOLDER", "INVENTORY", "PROJECTS", "SETTINGS"}};
     boost::json::array list;
-    std::string names;
     for (const auto& [name, folder, inventory, config, settings] : config::read_environments()) {
-        Words assignments;
-        boost::json::object values;
-        for (const auto& [key, value] : settings) {
-            assignments.push_back(key + "=" + value);
-            values[key] = value;
+        if (arguments.has("names")) {
+            print(name + "\n");
+            continue;
         }
-        rows.push_back(
-            {name, first_set({folder, "-"}), first_set({inventory, "-"}), first_set({join(assignments, " "), "-"})});
-        list.push_back(boost::json::object{
-            {"name", name}, {"folder", folder}, {"inventory", inventory}, {"config", config}, {"settings", values}});
-        names += name + "\n";
+        Words assignments;
+        for (const auto& [key, value] : settings) assignments.push_back(key + "=" + value);
+        const Reach reach = reach_of_environment(name, arguments.flags);
+        if (!reach.problem.empty()) log::warn("in " + name + ", " + reach.problem);
+        const std::string sources =
+            join(reach.sources, ",") + (reach.is_default && !reach.sources.empty() ? " (default)" : "");
+        Words& row = rows.emplace_back(
+            Words{name, folder, first_set({sources, inventory}), join(reach.projects, ","), join(assignments, " ")});
+        std::replace(row.begin(), row.end(), std::string(), std::string("-"));
+        list.push_back(boost::json::object{{"name", name},
+                                           {"folder", folder},
+                                           {"inventory", inventory},
+                                           {"config", config},
+                                           {"settings", boost::json::value_from(settings)},
+                                           {"sources", boost::json::value_from(reach.sources)},
+                                           {"projects", boost::json::value_from(reach.projects)}});
     }
-    print(arguments.has("names")  ? names
-          : arguments.has("json") ? boost::json::serialize(list) + "\n"
-          : list.empty() ? "There is none. Run 'iapssh env add NAME' in an Ansible project, or with --project.\n"
-                         : table(rows));
+    if (arguments.has("names")) return;
+    print(arguments.has("json") ? boost::json::serialize(list) + "\n"
+          : list.empty()        ? "There is none. Run 'iapssh env add NAME' in an Ansible project, or with --project.\n"
+                                : table(rows));
 }
 
 // What a call would go by here and now.
@@ -53,7 +77,7 @@ config::Environment current_project(const std::string& name, const openssh::Long
     for (const auto& source : is_the_shells ? inventory.sources : Words{}) {
         if (!os::exists(source)) throw Error("the inventory " + source + " does not exist", "Correct it", Fault::usage);
         // What is inside the folder moves with it.
-        sources.push_back(source.starts_with(config.folder + "/") ? source.substr(config.folder.size() + 1) : source);
+        sources.push_back(ansible::shown(source, config));
     }
     environment.inventory = join(config.path.empty() && !is_the_shells ? inventory.sources : sources, ",");
     return environment;
@@ -68,10 +92,11 @@ int run_env(const Arguments& arguments) {
     } else if (words.size() == 2 && words[0] == "add") {
         const config::Environment environment = current_project(words[1], arguments.flags);
         config::add_environment(environment);
-        print(printable("HOST." + words[1] + " now reaches the hosts of " +
-                        first_set({environment.folder, value_of(environment.settings, "project")}) +
-                        " from any folder.") +
-              "\n");
+        const Reach reach = reach_of_environment(words[1], arguments.flags);
+        print(sformat("HOST.{} now reaches {}, from any folder.\n", words[1], reach.text()));
+        if (reach.is_default && !reach.sources.empty()) {
+            print(sformat("For another inventory: iapssh env remove {0}; iapssh env add {0} -i INVENTORY\n", words[1]));
+        }
     } else if (words.size() == 2 && words[0] == "remove") {
         config::remove_environment(words[1]);
         print("Removed " + words[1] + ".\n");

@@ -95,10 +95,28 @@ openssh::LongOptions with_absolute_paths(openssh::LongOptions flags) {
     return flags;
 }
 
+Words for_any_environment(const Words& command, const std::string& ansible_config) {
+    Words needed;
+    for (const char* name : {"gcloud", "ansible-inventory", "python3"}) {  // gcloud is a script that looks for Python
+        if (const auto path = os::find_program(name)) needed.push_back(os::parent_folder(*path));
+    }
+    Words folders;
+    for (const auto& folder : split_list(os::env("PATH"), ":")) {
+        if (has_word(needed, os::parent_folder(folder + "/program"))) append_new(folders, {folder});
+    }
+    Words words = {"env", std::string(os::folders_variable) + "=" + join(folders, ":")};
+    if (!ansible_config.empty()) words.push_back("ANSIBLE_CONFIG=" + ansible_config);
+    for (const std::string name : {"CLOUDSDK_CONFIG", "CLOUDSDK_PYTHON", "XDG_CONFIG_HOME"}) {
+        if (!os::env(name).empty()) words.push_back(name + "=" + os::env(name));
+    }
+    append(words, command);
+    return words;
+}
+
 std::string config_lines(session::Backend& backend, const resolve::Target& target, const login::Login& login,
                          Seconds wait, const openssh::Options& first) {
     using openssh::operator+;
-    const Words proxy = backend.proxy_command(target.vm, login.port, wait);
+    const Words proxy = for_any_environment(backend.proxy_command(target.vm, login.port, wait));
     std::string lines;
     for (const auto& option : first + session::login_options(login, proxy) + openssh::transport_options(target.call) +
                                   session::keep_alive()) {

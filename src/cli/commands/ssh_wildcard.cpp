@@ -1,5 +1,6 @@
 // ssh reads its configuration line by line. So a "Match exec" can write the file that the next line includes, and ssh
 // gets the VM's id, the user and any certificate as they are at that moment.
+#include "cli/commands/reach.hpp"
 #include "cli/commands/ssh_config.hpp"
 #include "cli/ssh/parse.hpp"
 #include "cli/terminal.hpp"
@@ -25,17 +26,16 @@ void remove_stale_files(const std::string& folder) {
     }
 }
 
-// An ending that is an environment's name means that environment, unless the command could mean another project.
+// An ending that is an environment's name means that environment, as it does for iapssh itself.
 void follow_environment(const std::string& suffix, openssh::LongOptions& flags) {
     const auto known = config::read_environments();
     if (std::none_of(known.begin(), known.end(), [&](auto& one) { return one.name == suffix; })) return;
-    const ansible::Inventory here = config::read_config(flags).inventory;
-    const ansible::Inventory there = config::read_config({{"env", suffix}}).inventory;
-    const bool in_a_project = here.config.path == here.config.folder + "/ansible.cfg" || here.chosen;
-    if (in_a_project && (here.sources != there.sources || here.config.path != there.config.path)) {
-        throw Error("'" + suffix + "' could mean this project, or the environment of that name",
-                    "Write --wildcard --env " + suffix + ", or choose another ending", Fault::usage);
+    if (openssh::find_option(flags, "inventory") != nullptr &&
+        config::read_config(flags).inventory.sources != config::read_config({{"env", suffix}}).inventory.sources) {
+        throw Error("'" + suffix + "' could mean that inventory, or the environment of that name",
+                    "Leave -i out, or choose another ending", Fault::usage);
     }
+    std::erase_if(flags, [](const auto& flag) { return flag.name == "inventory"; });
     flags.push_back({"env", suffix});
 }
 
@@ -101,10 +101,8 @@ int print_wildcard_block(const Arguments& arguments) {
     const bool in_environment = !context.settings.env.empty();
     context.common_services();  // checks the flags now, and not at each connection
     const std::string folder = os::absolute_path(os::home_folder() + "/.ssh/iapssh.d", os::current_folder());
-    Words words = {os::own_executable(), "ssh-config", "--match"};
-    if (const auto& path = context.inventory.config.path; !path.empty() && !in_environment) {
-        words.insert(words.begin(), {"env", "ANSIBLE_CONFIG=" + path});
-    }
+    Words words = for_any_environment({os::own_executable(), "ssh-config", "--match"},
+                                      in_environment ? "" : context.inventory.config.path);
     for (const auto& flag : flags) words.push_back(flag.word());
     append(words, {"--", folder});
     const std::string command =
@@ -113,15 +111,19 @@ int print_wildcard_block(const Arguments& arguments) {
         throw Error("ssh_config cannot hold the quote, backslash or wildcard in: " + command,
                     "Run this in another folder, or without that flag");
     }
+    const std::string meaning =
+        (in_environment ? "the environment " + context.settings.env : "the folder " + os::current_folder()) + ": now " +
+        reach_of(context).text();
     // The last two lines keep a name that was not found from DNS. "Host" would let one in capitals through.
     // A shell gets the user and the host, which may come from a repository's submodules. Only a quote could end theirs.
-    print(sformat(
-        "# Written by 'iapssh ssh-config --wildcard'. 'ssh HOST.{0}' reaches any host of {1}.\n"
-        "Match originalhost \"*.{0},!*'*\" user \"*,!*'*\" exec \"{2} '%r@%n' %p\"\n"
-        "    Include \"{3}/*.conf\"\n"
-        "Match originalhost \"*.{0}\"\n"
-        "    ProxyCommand false\n",
-        suffix, in_environment ? "the environment " + context.settings.env : os::current_folder(), command, folder));
+    print(
+        sformat("# Written by 'iapssh ssh-config --wildcard'. 'ssh HOST.{0}' reaches {1}.\n"
+                "Match originalhost \"*.{0},!*'*\" user \"*,!*'*\" exec \"{2} '%r@%n' %p\"\n"
+                "    Include \"{3}/*.conf\"\n"
+                "Match originalhost \"*.{0}\"\n"
+                "    ProxyCommand false\n",
+                suffix, meaning, command, folder));
+    if (!os::is_terminal(1)) print_error(sformat("iapssh: 'ssh HOST.{}' will reach {}.\n", suffix, meaning));
     return 0;
 }
 
@@ -139,6 +141,7 @@ int write_matched_host(const Arguments& arguments) {
     Context context(with_absolute_paths(arguments.flags));
     const os::Process ssh = asking_ssh();
     const auto its_call = call_of(ssh, asked.host, context.runner);
+    if (its_call && openssh::first_value(*its_call, "proxycommand")) return 1;  // ssh would not use ours
     const std::string word = asked.host.substr(0, asked.host.rfind('.'));
     context.resolver.ignore_ssh_config();
     openssh::Call question = resolve::call_to(word);

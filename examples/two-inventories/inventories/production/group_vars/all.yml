@@ -1,0 +1,1 @@
+ansible_gcloud_project: shop-prod
