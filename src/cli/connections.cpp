@@ -1,6 +1,7 @@
 #include "cli/connections.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/cli/dispatch.hpp"
@@ -13,8 +14,10 @@ using session::Connection;
 
 std::vector<Connection> open_connections() {
     std::vector<Connection> open = session::open_connections();
-    const auto order = [](const Connection& one) { return std::pair(one.master.vm.label(), one.master.forwards); };
-    std::stable_sort(open.begin(), open.end(), [&](auto& a, auto& b) { return order(a) < order(b); });
+    const auto order = [](const Connection& one) {
+        return std::tuple(one.master.vm.label(), one.retired.has_value(), one.master.forwards);
+    };
+    std::sort(open.begin(), open.end(), [&](auto& a, auto& b) { return order(a) < order(b); });
     return open;
 }
 

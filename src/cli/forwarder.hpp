@@ -2,6 +2,7 @@
 
 #include <future>
 #include <list>
+#include <mutex>
 
 #include "cli/context.hpp"
 

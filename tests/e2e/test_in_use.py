@@ -87,9 +87,9 @@ def test_a_retired_connection_is_listed_until_its_last_command_ends(bed, web):
 
 def test_close_ends_a_retired_connection_that_has_stalled(bed, web):
     command = start_command(bed)
+    master = int(re.search(r"pid=(\d+)", bed.run("iapssh", "-O", "check", "web-1").stderr)[1])
     bed.run("iapssh", "-O", "stop", "web-1")
     [proxy] = [number for number, title in bed.processes().items() if re.match(r"\S*/iapssh proxy", title)]
-    [master] = [number for number, title in bed.processes().items() if "[stopped mux]" in title]
     for process in (proxy, master):
         os.kill(process, signal.SIGSTOP)
     assert "Closed" in bed.run("iapssh", "close").stdout
