@@ -237,16 +237,11 @@ private:
     std::string unknown_;
 };
 
-// One that does not run gcloud. An "iapssh proxy" is for plain ssh, and gives no host of an inventory its project.
-ProxyCommand other_command(const Words& words, const HostTokens& host) {
-    const auto program = std::find_if(words.begin(), words.end(), [](const std::string& word) {
-        return word != "exec" && word != "env" && !contains(word, "=");
-    });
-    ProxyCommand proxy{.through = program == words.end() ? "a shell" : after_last(*program, '/')};
-    if (proxy.through != "iapssh" || !has_word(words, "proxy")) return proxy;
-    if (program == words.begin() || words.front() == "exec") proxy.through.clear();
+// An "iapssh proxy" is for plain ssh, and gives no host of an inventory its project.
+ProxyCommand read_own(const Words& arguments, bool has_variables, const HostTokens& host) {
+    ProxyCommand proxy{.through = has_variables ? "iapssh" : ""};
     Words operands;
-    for (const auto& word : Words(program + 1, words.end())) {
+    for (const auto& word : arguments) {
         if (word.starts_with("--project=")) {
             proxy.own_project = after_last(word, '=');
         } else if (!word.starts_with('-')) {
@@ -255,14 +250,14 @@ ProxyCommand other_command(const Words& words, const HostTokens& host) {
             proxy.through = "iapssh " + word;
         }
     }
-    if (operands.size() != 3) return {.through = first_set({proxy.through, "iapssh"})};
-    const std::string target = host.fill(operands[1]);
+    if (operands.size() != 2) return {.through = first_set({proxy.through, "iapssh"})};
+    const std::string target = host.fill(operands[0]);
     const auto in_full = gce::parse_qualified(target);
     if (in_full) proxy.own_project = in_full->project;
     // The blocks of "iapssh ssh-config" have this form. They repeat what some inventory said of the name.
     if (target.starts_with("projects/")) return {.own_project = proxy.own_project};
-    if (operands[1] != "%h") proxy.vm = in_full ? in_full->name : target;
-    if (openssh::parse_port(operands[2])) proxy.port = operands[2];
+    if (operands[0] != "%h") proxy.vm = in_full ? in_full->name : target;
+    if (openssh::parse_port(operands[1])) proxy.port = operands[1];
     return proxy;
 }
 
@@ -271,9 +266,14 @@ ProxyCommand other_command(const Words& words, const HostTokens& host) {
 ProxyCommand read_proxy_command(const std::string& text, const HostTokens& host, const os::Environment& environment) {
     if (trim(text).empty() || lower(text) == "none") return {};
     const Words words = shell_split(text);
-    // iapssh's own may name a gcloud, in a flag.
-    const bool is_own = after_last(words.front(), '/') == "iapssh";
-    return !is_own && runs_gcloud(text) ? Reader(host, environment).read(text) : other_command(words, host);
+    const auto program = std::find_if(words.begin(), words.end(), [](const std::string& word) {
+        return word != "exec" && word != "env" && !contains(word, "=");
+    });
+    const std::string name = program == words.end() ? "a shell" : after_last(*program, '/');
+    if (name == "iapssh" && program + 1 != words.end() && program[1] == "proxy") {
+        return read_own({program + 2, words.end()}, program != words.begin() && program[-1] != "exec", host);
+    }
+    return runs_gcloud(text) ? Reader(host, environment).read(text) : ProxyCommand{.through = name};
 }
 
 }  // namespace iapssh::gcloud

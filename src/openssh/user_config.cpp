@@ -60,6 +60,13 @@ constexpr std::array<Counted, 20> counted = {{
     {"ControlPersist", "no"},
 }};
 
+// Null for any other. `name` is lower case.
+const Counted* rule_for(const std::string& name) {
+    const auto* found =
+        std::find_if(counted.begin(), counted.end(), [&](auto& one) { return lower(one.name) == name; });
+    return found == counted.end() ? nullptr : found;
+}
+
 // Whether a Match line depends on nothing but what ssh is asked with.
 bool is_steady(const std::string& criteria) {
     if (contains(criteria, " ssh-config --match ")) return true;  // the wildcard block's, which does nothing here
@@ -94,6 +101,8 @@ struct Files {
 
     void read(const std::string& path, const std::string& base, bool may_enter = true, bool is_sure = true,
               int depth = 0) {
+        if (depth > max_include_depth)
+            throw Error("ssh cannot read its configuration: " + path + " includes itself", "Correct that file");
         const std::string content = os::reads_once(path) ? "" : os::read_file(path).value_or("");
         text += content + '\0';
         bool may_apply = may_enter;
@@ -106,17 +115,16 @@ struct Files {
                 steady = is_sure && (found.name == "host" || is_steady(found.rest));
             }
             // The files of the wildcard block are each for one ssh.
-            const bool includes = found.name == "include" && depth < max_include_depth && !contains(line, "/iapssh.d/");
+            const bool includes = found.name == "include" && !contains(line, "/iapssh.d/");
             for (const auto& pattern : includes ? shell_split(found.rest) : Words{}) {
-                for (const auto& file : matching_files(os::expand_path(pattern, base, {}))) {
+                for (const auto& file :
+                     matching_files(os::expand_path(pattern, base, {{"HOME", os::parent_folder(base)}}))) {
                     read(file, base, may_apply, steady, depth + 1);
                 }
             }
             // Only ssh knows which files such a line names.
             const bool hides = includes && line.find_first_of("$%") != std::string::npos;
-            const auto is_it = [&](const Counted& one) { return lower(one.name) == found.name; };
-            if (!may_apply || (!hides && found.name != "tag" && std::none_of(counted.begin(), counted.end(), is_it)))
-                continue;
+            if (!may_apply || (!hides && found.name != "tag" && rule_for(found.name) == nullptr)) continue;
             may_count = true;
             may_keep = may_keep && steady && !hides && (found.name == "proxycommand" || !contains(line, "${"));
             const bool is_about_host =
@@ -135,9 +143,8 @@ Options counted_in(const std::string& printed, const std::string& host) {
     for (const auto& line : split_list(printed, "\n")) {
         const std::string name = line.substr(0, line.find(' '));
         std::string value = trim(line.substr(name.size()));
-        const auto* rule =
-            std::find_if(counted.begin(), counted.end(), [&](const Counted& one) { return lower(one.name) == name; });
-        if (rule == counted.end() || value == rule->usual || (name == "hostname" && lower(value) == lower(host)) ||
+        const Counted* rule = rule_for(name);
+        if (rule == nullptr || value == rule->usual || (name == "hostname" && lower(value) == lower(host)) ||
             (name == "user" && account != nullptr && value == account->pw_name) ||
             (is_own_block &&
              has_word({"user", "port", "identityfile", "certificatefile", "stricthostkeychecking"}, name))) {
@@ -171,8 +178,8 @@ Options ask(const Call& call, const std::string& host, os::Runner& runner) {
     if (const auto user = user_of(call); !user.empty()) question.options.push_back({'l', user});
     if (const auto port = port_of(call)) question.options.push_back({'p', std::to_string(*port)});
     for (const std::string name : {"HostName", "Tag"}) {
-        if (const auto value = first_value(call, lower(name)))
-            question.options.push_back(keyword(name, shell_quote(*value)));
+        const auto value = first_value(call, lower(name));
+        if (value) question.options.push_back(keyword(name, shell_quote(*value)));
     }
     const os::Store store("routes", Seconds(3600));
     const std::string name =
@@ -180,6 +187,7 @@ Options ask(const Call& call, const std::string& host, os::Runner& runner) {
     if (auto kept = record::decode<Options>(files.may_keep ? store.get(name) : "")) return *kept;
     // From OpenSSH 10, a Match can go by the command.
     if (!files.may_keep && call.tool == Tool::ssh) {
+        if (call.operands.size() > 1) question.options.push_back(keyword("RemoteCommand", "none"));
         question.operands.insert(question.operands.end(), call.operands.begin() + 1, call.operands.end());
     }
     Options options = counted_in(effective_options(question, runner), question.operands.front());
@@ -189,8 +197,9 @@ Options ask(const Call& call, const std::string& host, os::Runner& runner) {
 
 Words route_in(const Options& options) {
     Words route;
-    for (const char* name : {"hostname", "proxycommand", "proxyjump"})
+    for (const char* name : {"hostname", "proxycommand", "proxyjump"}) {
         route.push_back(first_value({.options = options}, name).value_or(""));
+    }
     return route;
 }
 
@@ -223,7 +232,7 @@ Call configured(const Call& call, const std::string& second_name, os::Runner& ru
     const std::string host = host_of(call);
     Call first{.options = ask(call, host, runner), .operands = {host}};
     if (second_name.empty() || second_name == host) return first;
-    Call second{.options = ask(call, second_name, runner), .operands = {second_name}};
+    Call second{.options = ask(call, second_name, runner), .operands = {alias_of({.operands = {second_name}})}};
     if (second.options == first.options) return first;
     const Options for_all = ask(call, "any.host.iapssh.invalid", runner);
     const auto said_of = [&](const Call& one) {

@@ -14,7 +14,7 @@ void consult(const os::Store& cache, const std::string& name, std::int64_t since
     };
     if (accepted()) return;
     os::do_once(digest({cache.path(name)}), deadline, accepted, [&] {
-        Index::Header header{.started = deadline.clock().unix_nanoseconds()};
+        Index::Header header;
         const Index::Table table = build(header);
         header.finished = deadline.clock().unix_nanoseconds();
         const std::string bytes = Index::serialize(table, header);

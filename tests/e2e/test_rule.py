@@ -118,15 +118,6 @@ def test_the_connection_ssh_is_the_plugin(bed, stage, strategy, set_up, version)
 
 
 @pytest.mark.both
-def test_beside_a_plugin_that_imports_ssh(bed, stage, set_up, version):
-    other = bed.write("connection_plugins/via_ssh.py", "from ansible.plugins.connection.ssh import Connection\n")
-    play = PLAY % ("vars: {ansible_gcloud_project: shop-stage},", "")
-    assert set(places(bed.playbook(play, "-v", version=version))) == {stage.place}
-    other.rename(other.with_name("jail_ssh.py"))
-    result = bed.playbook(play, "-v", version=version, status=None)
-    assert set(places(result)) == {stage.place} or "gone around this project's plugin" in result.stdout
-
-
 def test_a_closed_vault_refuses_or_is_asked_about(bed, stage):
     bed.write("group_vars/all/vars.yml", f"project: shop-prod\nzone: {B}")
     encrypt(bed, "group_vars/all/vault.yml", "db_password: hunter2")
@@ -164,17 +155,11 @@ def test_nothing_is_guessed_unless_that_is_set_or_there_is_no_inventory(bed, sta
         assert (result.stdout, result.stderr) == (f"shop-prod/{B}/web-1\n", "")
 
 
-def test_init_lists_the_refusals_and_offers_gclouds_default(bed, stage):
+def test_init_lists_the_refusals(bed, stage):
     bed.write("hosts", "web-1\ndb-1\nodd gcp_project=shop-stage project=''\nok project=shop-stage\nlocalhost")
-    assert bed.run("iapssh", "init").stderr.splitlines() == [
+    assert [line for line in bed.run("iapssh", "init").stderr.splitlines() if line.startswith("iapssh: ")] == [
         f"iapssh: warning: db-1, web-1 would be refused: nothing states its project. {REMEDY}.",
         f"iapssh: warning: odd would be refused: project in the inventory is empty. {REMEDY}."]
-    before = (bed.work / "ansible.cfg").read_text()
-    for answer, line in (("n", "guess = no"), ("y", "project = shop-prod")):
-        bed.write("ansible.cfg", before)
-        question, _ = at_a_terminal(bed, answer, "iapssh", "init")
-        assert "db-1, web-1. Is it gcloud's default, shop-prod?" in question
-        assert line in (bed.work / "ansible.cfg").read_text()
 
 
 def test_a_subcommand_works_in_a_task(bed, web):

@@ -21,8 +21,7 @@ public:
     using Table = std::map<std::string, std::vector<Host>>;
 
     struct Header {
-        std::int64_t started = 0;  // when the source was read, in nanoseconds since 1970
-        std::int64_t finished = 0;
+        std::int64_t finished = 0;  // when the source had been read, in nanoseconds since 1970
         Summary summary{};
         std::string stamp{};      // of the source's files, taken before they were read
         std::string host_vars{};  // likewise

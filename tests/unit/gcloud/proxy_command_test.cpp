@@ -105,7 +105,8 @@ TEST(ProxyCommand, IapsshsOwnIsReadToo) {
         {"iapssh proxy db-1.us-east1-b.shop %p", "vm:db-1 own:shop"},
         {"iapssh proxy --zone=us-east1-c %h %p", "through:iapssh --zone=us-east1-c"},
         {"env IAPSSH_PROJECT=p iapssh proxy %h %p", "through:iapssh"},
-        {"/bin/iapssh proxy --ssh --gcloud-executable=/bin/gcloud projects/shop/zones/us-east1-b/instances/db 22",
+        {"env CLOUDSDK_CONFIG=/a/gcloud /bin/iapssh proxy --ssh --account=a "
+         "projects/shop/zones/us-east1-b/instances/db 22",
          "own:shop"},
     });
 }

@@ -81,6 +81,11 @@ TEST_F(UserConfig, OfTwoNamesTheOneWithARouteOfItsOwnCounts) {
     EXPECT_EQ(host_of(added("web", "10.0.0.4")), "web");
 }
 
+TEST_F(UserConfig, FilesThatIncludeEachOtherAreRefusedAtOnce) {
+    config_is("Host other\n Include " + folder + "/config " + folder + "/config " + folder + "/config");
+    EXPECT_PRED2(contains, error_of([&] { added("web-1"); }), "config includes itself");
+}
+
 TEST_F(UserConfig, ABlockThatIapsshWroteGivesNoLogin) {
     const std::string proxy = "iapssh proxy --ssh " + web.path() + " 2";
     config_is("Host web-1\n ProxyCommand " + proxy +
