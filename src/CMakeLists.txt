@@ -65,8 +65,8 @@ target_include_directories(iapssh_ansible PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ge
 target_compile_definitions(iapssh_ansible PRIVATE IAPSSH_PLUGIN_PROTOCOL=${protocol})
 set_source_files_properties(ansible/plugin.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# And the script that starts gcloud's tunnel.
-file(READ tunnel/gcloud_start.py gcloud_start)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tunnel/gcloud_start.py)
-file(CONFIGURE OUTPUT generated/gcloud_start.py.inc CONTENT "R\"python(@gcloud_start@)python\"" @ONLY)
-target_include_directories(iapssh_tunnel PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+# And the script that runs before gcloud.
+file(READ gcloud/start_script.py start_script)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS gcloud/start_script.py)
+file(CONFIGURE OUTPUT generated/start_script.py.inc CONTENT "R\"python(@start_script@)python\"" @ONLY)
+target_include_directories(iapssh_gcloud PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

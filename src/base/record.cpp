@@ -8,7 +8,7 @@
 namespace iapssh::record {
 namespace {
 
-constexpr int format_version = 6;
+constexpr int format_version = 7;
 
 std::string prefix_for(std::string_view body) {
     boost::crc_32_type checksum;

@@ -25,7 +25,7 @@ std::vector<Connection> open_connections() {
 bool was_replaced(Context& context, const gce::Vm& old, const resolve::Target& target) try {
     if (old.project != target.vm.project || old.name != target.vm.name) return false;
     Deadline deadline = context.deadline_for();
-    gce::retry(deadline, [&] { context.services(target).backend.get(old, deadline); });
+    gce::retry(deadline, [&] { context.backend(target).get(old, deadline); });
     return false;
 } catch (const Error& error) {
     return error.fault() == Fault::vm_missing;

@@ -2,9 +2,7 @@
 
 #include "cli/terminal.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/gce/retry.hpp"
 #include "iapssh/openssh/intent.hpp"
-#include "iapssh/session/new_users.hpp"
 #include "iapssh/session/proxy.hpp"
 
 namespace iapssh::cli {
@@ -15,12 +13,6 @@ using openssh::LongOptions;
 constexpr Seconds default_wait{10};
 // A person thinks between two commands for longer than a play does.
 constexpr Seconds persist_by_hand{600};
-
-// In a container everybody is root, so that is nobody's own account.
-bool may_make_user(const openssh::Call& call, const config::Settings& settings) {
-    const std::string user = first_set({openssh::user_of(call), os::user_name()});
-    return settings.enrols_any_user || has_word(settings.users, user) || (user == os::user_name() && user != "root");
-}
 
 LongOptions gclouds_among(LongOptions flags, const std::string& project) {
     if (!project.empty()) flags.push_back({"project", project});
@@ -44,8 +36,8 @@ Context::Context(const LongOptions& given, config::Config loaded)
       settings(std::move(loaded.settings)),
       inventory(std::move(loaded.inventory)),
       resolver(catalog, config::rules_of(settings, inventory), flags, [this](const LongOptions& identity) {
-          session::Services& own = services(identity);
-          return resolve::Cloud{own.backend, own.config};
+          session::Backend& own = backend(identity);
+          return resolve::Cloud{own, own.config()};
       }) {}
 
 Deadline Context::deadline_for(const openssh::Call& call) {
@@ -61,7 +53,8 @@ session::ConnectOptions Context::options_for(const resolve::Target& target) cons
                                     .run = run ? std::optional(run->process) : std::nullopt,
                                     .can_prompt = !run && os::can_prompt(),
                                     .enrol = settings.enrol,
-                                    .may_make_user = may_make_user(target.call, settings)};
+                                    .enrols_any_user = settings.enrols_any_user,
+                                    .users = settings.users};
     options.check_vm = target.check_address;
     // Whoever hides the call's stderr is not watching the terminal either.
     if (options.can_prompt && os::is_terminal(2)) options.confirm = ask_person;
@@ -71,13 +64,10 @@ session::ConnectOptions Context::options_for(const resolve::Target& target) cons
 void Context::confirm_users(const std::vector<resolve::Selected>& selected) {
     for (const auto& one : selected) {
         const resolve::Target& target = one.target;
-        if (one.failure || target.direct || login::never_enrols(settings.enrol, target.call, target.vm)) continue;
+        if (one.failure || target.direct) continue;
         const session::ConnectOptions options = options_for(target);
-        if (options.may_make_user || !options.confirm) continue;
-        session::Backend& backend = services(target).backend;
         Deadline deadline = deadline_for();
-        gce::retry(deadline, [&] { session::scope_for_key(backend, target.call, target.vm, options, deadline); },
-                   {[&] { return backend.get(target.vm, deadline); }});
+        if (options.confirm) session::confirm_user(backend(target), target.call, target.vm, options, deadline);
     }
 }
 
@@ -85,22 +75,22 @@ session::ConnectOptions Context::options_among_many(const resolve::Target& targe
     session::ConnectOptions options = options_for(target);
     options.can_prompt = false;
     options.confirm = nullptr;
-    options.is_fleet = true;
     return options;
 }
 
-session::Services& Context::services(const LongOptions& gcloud_flags) {
+session::Backend& Context::backend(const LongOptions& gcloud_flags) {
     Words key;
     for (const auto& flag : gcloud_flags) key.push_back(flag.word());
-    auto& built = services_[key];
+    auto& built = backends_[key];
     if (!built) {
-        built = std::make_unique<session::Services>(gcloud_flags, settings.tunnel, catalog.cache(),
-                                                    session::Machine{clock, runner, http}, log_flags(settings));
+        const session::Choices choices{settings.tunnel, settings.login_by_gcloud, log_flags(settings)};
+        built = std::make_unique<session::Backend>(gcloud_flags, choices, catalog.cache(),
+                                                   session::Machine{clock, runner, http});
     }
     return *built;
 }
 
-session::Services& Context::common_services() {
+session::Backend& Context::common_backend() {
     LongOptions common = flags;
     // Patterns may be for several projects.
     const auto is_project = [](const auto& flag) { return flag.name == "project"; };
@@ -109,7 +99,7 @@ session::Services& Context::common_services() {
         (project != nullptr && contains(project->word(), ","))) {
         std::erase_if(common, is_project);
     }
-    return services(resolver.common_flags(common));
+    return backend(resolver.common_flags(common));
 }
 
 std::vector<resolve::Selected> Context::select(const Words& patterns, resolve::PlainWord meaning) {
@@ -126,7 +116,7 @@ resolve::Target Context::find_vm(const std::string& destination) {
 
 void Context::with_router(const resolve::Target& target, const session::ConnectOptions& options, Deadline& deadline,
                           const Work& work) {
-    session::Router router(services(target).backend, runner, options, deadline);
+    session::Router router(backend(target), runner, options, deadline);
     resolver.at_vm(target, deadline, [&](const resolve::Target& at) { work(router, at); });
 }
 
@@ -135,7 +125,7 @@ void Context::carry(const resolve::Target& target, tunnel::Stream& stream) {
     resolver.at_vm(target, deadline, [&](const resolve::Target& at) {
         if (at.check_address) at.check_address(at.vm, deadline);
         stream.vm = at.vm;
-        session::carry_stream(services(target).backend, stream, deadline);
+        session::carry_stream(backend(target), stream, deadline);
     });
 }
 

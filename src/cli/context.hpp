@@ -6,7 +6,6 @@
 #include "iapssh/config/config.hpp"
 #include "iapssh/resolve/selection.hpp"
 #include "iapssh/session/router.hpp"
-#include "iapssh/session/services.hpp"
 
 namespace iapssh::cli {
 
@@ -26,10 +25,10 @@ public:
     [[nodiscard]] session::ConnectOptions options_among_many(const resolve::Target& target) const;
 
     // Built once for each identity. A call has one.
-    session::Services& services(const openssh::LongOptions& gcloud_flags);
-    session::Services& services(const resolve::Target& target) { return services(target.flags); }
+    session::Backend& backend(const openssh::LongOptions& gcloud_flags);
+    session::Backend& backend(const resolve::Target& target) { return backend(target.flags); }
     // Those of the identity that no host has a say in.
-    session::Services& common_services();
+    session::Backend& common_backend();
 
     std::vector<resolve::Selected> select(const Words& patterns, resolve::PlainWord meaning);
     // For a subcommand's [USER@]HOST. Throws for a direct host.
@@ -52,7 +51,7 @@ public:
     resolve::Resolver resolver;
 
 private:
-    std::map<Words, std::unique_ptr<session::Services>> services_;
+    std::map<Words, std::unique_ptr<session::Backend>> backends_;
 };
 
 }  // namespace iapssh::cli

@@ -24,7 +24,7 @@ Error with_hint(const Error& error, int port) {
 }  // namespace
 
 Forwarder::Forwarder(std::shared_ptr<Context> context, resolve::Target target)
-    : context_(std::move(context)), target_(std::move(target)), backend_(context_->services(target_).backend) {}
+    : context_(std::move(context)), target_(std::move(target)), backend_(context_->backend(target_)) {}
 
 std::vector<Forward> Forwarder::open(const std::vector<Forward>& forwards) {
     std::vector<Forward> opened = forwards;

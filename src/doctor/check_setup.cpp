@@ -6,6 +6,7 @@
 #include "iapssh/doctor/checks.hpp"
 #include "iapssh/doctor/obstacles.hpp"
 #include "iapssh/gce/refusals.hpp"
+#include "iapssh/gcloud/start_script.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/subprocess.hpp"
@@ -24,11 +25,18 @@ Check check_tools(session::Backend& backend, os::Runner& runner) {
         Words versions = {first_line(run({openssh::program("ssh"), "-V"}).err)};
         const auto ansible = os::find_program("ansible");
         if (ansible) versions.push_back(first_line(run({*ansible, "--version"}).out));
-        if (!backend.needs_gcloud() && !backend.config().is_installed()) {
+        const bool by_gcloud = backend.name() == "gcloud";
+        if (!by_gcloud && !backend.config().is_installed()) {
             return {"tools", Status::ok, join(versions, ", ") + ", no gcloud"};
         }
-        versions.push_back(first_line(run({backend.config().program(), "version"}).out));
-        return {"tools", Status::ok, join(versions, ", ")};
+        std::string printed = runner.run(gcloud::with_start_script({{backend.config().program(), "version"}}), {}).out;
+        const bool takes_script = !gcloud::take_variables(printed).empty();
+        versions.push_back(first_line(printed));
+        if (takes_script || !by_gcloud) return {"tools", Status::ok, join(versions, ", ")};
+        return {"tools", Status::warn,
+                join(versions, ", ") +
+                    ". This gcloud does not run iapssh's start script, so its tunnel uploads slowly and can stall in a "
+                    "large transfer. The native tunnel does neither"};
     } catch (const Error& error) {
         return failed("tools", error);
     }
@@ -60,13 +68,25 @@ Check check_login(gcloud::Credentials& credentials, const gcloud::Config& config
     }
 }
 
-Check check_inventory(resolve::Resolver& resolver, session::Services& services) {
+Check check_client(session::Backend& backend, bool reuse, Deadline deadline) {
+    try {
+        const auto reason = !reuse && backend.execs_gcloud() ? "the setting 'reuse' is no" : backend.obstacle(deadline);
+        return {"client", Status::ok,
+                reason.empty()
+                    ? "iapssh reads VMs and enrols keys itself: it honours all that gcloud would apply to a call"
+                    : by_gcloud(reason)};
+    } catch (const Error& error) {
+        return {"client", Status::skip, error.cause()};
+    }
+}
+
+Check check_inventory(resolve::Resolver& resolver, session::Backend& backend, bool is_about_hosts) {
     const ansible::Inventory& inventory = resolver.catalog().inventory();
     const resolve::Rules& rules = resolver.rules();
     const Words& sources = inventory.sources;
     if (sources.empty()) return {"inventory", Status::ok, "none: hosts are looked up in the project's instance list"};
     try {
-        const ansible::Listing listing = ansible::read_inventory(inventory, services.runner);
+        const ansible::Listing listing = ansible::read_inventory(inventory, backend.runner);
         const auto count = listing.hosts.size();
         if (count == 0) {
             throw Error(first_set({listing.problem, "there are no hosts"}), "See what 'ansible-inventory --list' says");
@@ -83,7 +103,7 @@ Check check_inventory(resolve::Resolver& resolver, session::Services& services) 
         }
         for (const auto& refusal : refusals_in(listing, resolver)) {
             check.detail += "; " + refusal.text();
-            check.status = std::max(check.status, refusal.only_by_hand ? Status::warn : Status::fail);
+            check.status = std::max(check.status, is_about_hosts || refusal.only_by_hand ? Status::warn : Status::fail);
         }
         return check;
     } catch (const Error& error) {
@@ -99,12 +119,16 @@ Check failed(const std::string& name, const Error& error, Words fixes) {
     return {name, Status::fail, std::move(detail), std::move(fixes)};
 }
 
-Checks check_setup(session::Services& services, resolve::Resolver& resolver, bool needs_ansible, Seconds wait) {
-    return {check_tools(services.backend, services.runner),
-            needs_ansible ? check_config(resolver.catalog().inventory().config, services.runner)
-                          : Check{"ansible.cfg", Status::skip, "not needed for this environment"},
-            check_login(services.credentials, services.config, {services.clock, wait}),
-            check_inventory(resolver, services)};
+Checks check_setup(session::Backend& backend, resolve::Resolver& resolver, const Question& question) {
+    Checks checks = {check_tools(backend, backend.runner),
+                     question.needs_ansible ? check_config(resolver.catalog().inventory().config, backend.runner)
+                                            : Check{"ansible.cfg", Status::skip, "not needed for this environment"},
+                     check_login(backend.credentials, backend.config(), {backend.clock, question.wait})};
+    checks.push_back(checks.back().status == Status::fail
+                         ? Check{"client", Status::skip, "needs a login"}
+                         : check_client(backend, question.reuse, {backend.clock, question.wait}));
+    checks.push_back(check_inventory(resolver, backend, question.is_about_hosts));
+    return checks;
 }
 
 }  // namespace iapssh::doctor

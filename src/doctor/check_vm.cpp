@@ -6,10 +6,9 @@
 #include "iapssh/doctor/checks.hpp"
 #include "iapssh/gce/refusals.hpp"
 #include "iapssh/gce/retry.hpp"
+#include "iapssh/login/keys.hpp"
 #include "iapssh/login/own_keys.hpp"
-#include "iapssh/login/sources.hpp"
 #include "iapssh/session/commands.hpp"
-#include "iapssh/session/logins.hpp"
 #include "iapssh/session/report.hpp"
 
 namespace iapssh::doctor {
@@ -17,27 +16,30 @@ namespace {
 
 using login::Permission;
 
-constexpr const char* fresh_grant = "If it was granted in the last few minutes, it may just need time";
 constexpr const char* prefer_os_login =
     ". Google recommends OS Login (enable-oslogin=TRUE), where access ends with the IAM grant and not with the key";
 
 class VmChecks {
 public:
-    VmChecks(session::Services& services, const resolve::Target& target, bool enrol)
-        : services_(services),
+    VmChecks(session::Backend& backend, const resolve::Target& target, bool enrol)
+        : backend_(backend),
           target_(target),
           vm_(target.vm),
           call_(target.call),
           enrol_(enrol),
-          requested_(login::requested_login(services.config, call_)),
-          principal_(services.credentials.principal()),
-          deadline_(services.clock, Seconds(0)),
+          requested_(login::requested_login(backend.config(), call_)),
+          principal_(backend.credentials.principal()),
+          deadline_(backend.clock, Seconds(0)),
           instance_{target.vm} {}
 
     Checks run() {
         const bool readable = check_instance();
         // Whoever may not even read the VM is told everything that is missing.
-        if (!vm_.in_group() && (readable || denied_)) check_permissions();
+        if (!vm_.in_group() && !left_to_gcloud_ && (readable || denied_)) {
+            add(check_permissions(backend_, instance_, access_ ? &access_->standing : nullptr, target_.was_listed,
+                                  requested_.port));
+            tunnel_granted_ = !has_word(checks_.back().missing, login::permissions().front().name);
+        }
         const bool reachable = readable && check_tunnel();
         if (readable && check_key() && reachable) check_command();
         Checks ordered;
@@ -64,22 +66,23 @@ private:
     [[nodiscard]] bool never_enrols() const { return login::never_enrols(enrol_, call_, vm_); }
 
     bool check_instance() {
-        const auto read_access = [&] {
-            const session::ConnectOptions policy{.enrol = enrol_, .instance = &instance_};
-            access_ = session::get_login(services_.backend, services_.runner, call_, vm_, session::Purpose::report,
-                                         policy, deadline_);
-        };
         if (vm_.in_group()) {
-            read_access();
+            access_ = backend_.reader.read(call_, vm_, deadline_);
             add({"permissions", Status::skip, "the tunnel shows whether the group admits you"});
             return add({"vm", Status::ok, vm_.label() + " is in a destination group"});
         }
         try {
-            gce::retry(deadline_, [&] {
-                instance_ = gce::get_instance(services_.client, vm_, deadline_);
+            const auto read = [&] {
+                instance_ = gce::get_instance(backend_.client, vm_, deadline_);
                 gce::require_running(instance_);
-            });
-            read_access();
+                access_ = backend_.reader.read(call_, instance_, 0, deadline_);
+                backend_.reader.learn_host_keys(*access_, deadline_);
+            };
+            gce::retry(deadline_, [&] { left_to_gcloud_ = backend_.with_own_client(read, deadline_); });
+            if (left_to_gcloud_) {
+                gce::require_running(instance_ = backend_.gcloud.get(vm_, deadline_));
+                add({"permissions", Status::skip, "only iapssh's own client can test them"});
+            }
             return add({"vm", Status::ok, vm_.label() + " is running"});
         } catch (const Error& error) {
             denied_ = error.fault() == Fault::api_denied;
@@ -96,57 +99,15 @@ private:
         }
     }
 
-    void check_permissions() {
-        login::MissingPermissions missing;
-        std::set<login::Need> needs;
-        if (target_.was_listed) needs.insert(login::Need::lookup);
-        // gcloud stops when it may not read them; native mode then trusts the first key it sees.
-        if (services_.backend.needs_gcloud()) needs.insert(login::Need::guest_attributes);
-        try {
-            const login::HeldPermissions held = gce::retried(
-                deadline_, [&] { return login::held_permissions(services_.client, instance_, deadline_); });
-            missing = login::missing_permissions(held, instance_, access_ ? &*access_ : nullptr, needs);
-        } catch (const Error& error) {
-            add({"permissions",
-                 Status::warn,
-                 "cannot be tested: " + error.cause(),
-                 {"gcloud services enable cloudresourcemanager.googleapis.com --project=" + vm_.project}});
-            return;
-        }
-        Check check{"permissions", Status::ok, "all that " + gce::who(principal_) + " needs"};
-        const auto list = [&](const std::vector<Permission>& permissions) {
-            Words names;
-            for (const auto& permission : permissions) {
-                const bool is_wider =
-                    permission.resource == gce::Resource::project && permission.name.starts_with("iam.");
-                names.push_back(permission.name + (is_wider ? " on the project" : ""));
-                append_new(check.missing, {permission.name});
-                append_new(check.fixes, {grant_command(permission, instance_, requested_.port, principal_)});
-            }
-            return join(names, ", ");
-        };
-        Words sentences;
-        if (!missing.required.empty()) sentences.push_back(gce::who(principal_) + " lacks " + list(missing.required));
-        if (!missing.optional.empty()) sentences.push_back("Some uses also need " + list(missing.optional));
-        if (!sentences.empty()) {
-            if (!access_) sentences.emplace_back("Which of these apply shows once the VM can be read");
-            sentences.emplace_back(fresh_grant);
-            check.detail = join(sentences, ". ");
-            check.status = missing.required.empty() ? Status::warn : Status::fail;
-        }
-        tunnel_granted_ = !has_word(check.missing, login::permissions().front().name);
-        add(check);
-    }
-
-    Words proxy() { return services_.backend.proxy_command(vm_, requested_.port, Seconds(0)); }
+    Words proxy() { return backend_.proxy_command(vm_, requested_.port, Seconds(0)); }
 
     // Runs a command that is, or starts, "iapssh proxy". The advice may go by what gcloud's wording suggests.
     std::optional<Error> failure_of(const os::Command& command, const std::string& expected) {
         try {
             deadline_.restart();
-            const session::SshResult result = session::run_reporting(services_.runner, command, {}, deadline_);
+            const session::SshResult result = session::run_reporting(backend_.runner, command, {}, deadline_);
             if (result.run.status == 0 && contains(result.run.out, expected)) return std::nullopt;
-            const Error error = session::failure_of(result, access_->login, principal_);
+            const Error error = session::failure_of(result, access_ ? access_->login : requested_, principal_);
             return error.as(error.failure().suspected);
         } catch (const Error& error) {
             return error;
@@ -179,7 +140,7 @@ private:
         append(check.fixes, serial_console_commands(instance_));
         try {
             deadline_.restart();
-            const Words lines = split_list(valid_utf8(gce::serial_output(services_.client, vm_, deadline_)), "\n");
+            const Words lines = split_list(valid_utf8(gce::serial_output(backend_.client, vm_, deadline_)), "\n");
             for (std::size_t at = lines.size() - std::min(lines.size(), most_lines); at < lines.size(); ++at) {
                 check.log.push_back(printable(valid_utf8(lines[at].substr(0, 300))));
             }
@@ -190,21 +151,27 @@ private:
     }
 
     bool check_key() {
-        const std::string kind = access_->os_login              ? "OS Login"
-                                 : access_->blocks_project_keys ? "the VM's metadata"
-                                                                : "metadata";
-        if (never_enrols()) return add({"key", Status::ok, "none is enrolled: your own are offered"});
-        if (!access_->misread.empty() && services_.backend.needs_gcloud()) {
-            return add(failed("key", login::misread_switch(access_->misread)));
+        if (left_to_gcloud_ || access_->standing.security_keys) {
+            add({"key", Status::ok, by_gcloud(left_to_gcloud_.value_or("the VM uses OS Login security keys"))});
+            return add({"command", Status::skip, "logging in could enrol a key"});
         }
-        const std::string advice = access_->os_login || instance_.windows ? "" : prefer_os_login;
-        if (access_->enrolled) {
+        if (never_enrols()) {
+            access_->login = login::with_own_keys(access_->login, requested_.user);
+            login::learn_host(access_->login, {}, deadline_);
+            return add({"key", Status::ok, "none is enrolled: your own are offered"});
+        }
+        const login::Standing& standing = access_->standing;
+        const std::string kind = standing.os_login              ? "OS Login"
+                                 : standing.blocks_project_keys ? "the VM's metadata"
+                                                                : "metadata";
+        const std::string advice = standing.os_login || instance_.windows ? "" : prefer_os_login;
+        if (standing.enrolled_until > backend_.clock.unix_seconds()) {
             return add({"key", Status::ok, sformat("enrolled in {} for user {}{}", kind, access_->login.user, advice)});
         }
-        const std::string why = !access_->beyond_native.empty() ? "gcloud handles " + access_->beyond_native
-                                : access_->certificates
-                                    ? "OS Login signs a certificate for each connection"
-                                    : "not enrolled in " + kind + " yet; the first connection does that" + advice;
+        const std::string why =
+            standing.certificates
+                ? "OS Login signs a certificate for each connection"
+                : "not enrolled in " + kind + " yet; the first connection does that if it has to" + advice;
         add({"key", Status::warn, why, {"iapssh ssh " + shell_quote(target_.word) + " true"}});
         return add({"command", Status::skip, "logging in would enrol a key"});
     }
@@ -219,10 +186,10 @@ private:
         if (!failure) {
             add({"command", Status::ok, "ran as " + access_->login.user});
         } else if (failure->fault() == Fault::key_refused && !never_enrols()) {
-            Check check =
-                failed("command", *failure,
-                       {access_->os_login ? grant("compute.instances.osLogin")
-                                          : "gcloud compute instances get-serial-port-output " + vm_.arguments()});
+            Check check = failed(
+                "command", *failure,
+                {access_->standing.os_login ? grant("compute.instances.osLogin")
+                                            : "gcloud compute instances get-serial-port-output " + vm_.arguments()});
             check.detail += ": a fresh key or grant may just need time; otherwise look at the guest agent";
             add(check);
         } else {
@@ -230,7 +197,7 @@ private:
         }
     }
 
-    session::Services& services_;
+    session::Backend& backend_;
     const resolve::Target& target_;
     const gce::Vm& vm_;
     const openssh::Call& call_;
@@ -240,6 +207,7 @@ private:
     Deadline deadline_;
     gce::Instance instance_;
     std::optional<login::Access> access_;
+    std::optional<std::string> left_to_gcloud_;  // and why
     Checks checks_;
     bool denied_ = false;
     bool tunnel_granted_ = false;
@@ -247,9 +215,9 @@ private:
 
 }  // namespace
 
-Checks check_vm(session::Services& services, const resolve::Target& target, bool enrol) {
+Checks check_vm(session::Backend& backend, const resolve::Target& target, bool enrol) {
     try {
-        return VmChecks(services, target, enrol).run();
+        return VmChecks(backend, target, enrol).run();
     } catch (const std::exception& error) {
         return {{"vm", Status::fail, error.what()}};
     }

@@ -7,9 +7,8 @@
 namespace iapssh::doctor {
 namespace {
 
-void await_greeting(session::Services& services, const resolve::Target& target) {
-    const gce::Endpoints& endpoints = services.client.endpoints();
-    const std::string obstacle = first_set({endpoints.obstacle, services.config.flags().beyond_native()});
+void await_greeting(session::Backend& backend, const resolve::Target& target) {
+    const std::string obstacle = backend.config().flags().beyond_native();
     if (!obstacle.empty()) throw Error("it does not support " + obstacle, "");
 
     const os::Pipe silent = os::make_pipe();
@@ -21,16 +20,16 @@ void await_greeting(session::Services& services, const resolve::Target& target) 
                           .ssh = true,
                           .tick = Milliseconds(1)};
     stream.on_tick = [&] { stream.hung_up = true; };  // ticks begin with the greeting
-    Deadline deadline = Deadline::for_one_try(services.clock);
-    tunnel::carry_natively(services.client, stream, deadline);
+    Deadline deadline = Deadline::for_one_try(backend.clock);
+    tunnel::carry_natively(backend.credentials, stream, deadline);
     if (!stream.committed) std::raise(SIGINT);  // only a signal ends it sooner, and that was meant for doctor
 }
 
 }  // namespace
 
-Check try_native_tunnel(session::Services& services, const resolve::Target& target) {
+Check try_native_tunnel(session::Backend& backend, const resolve::Target& target) {
     try {
-        await_greeting(services, target);
+        await_greeting(backend, target);
         return {"native",
                 Status::ok,
                 "the native tunnel reaches it too, and is faster than gcloud's. To switch:",

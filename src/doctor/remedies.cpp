@@ -21,12 +21,13 @@ std::string grant_command(const login::Permission& permission, const gce::Instan
         return sformat("gcloud iap tcp dest-groups add-iam-policy-binding --dest-group={} --project={} --region={} {}",
                        at.group, at.project, at.zone, binding);
     }
-    if (permission.resource == gce::Resource::service_account) {
-        return sformat("gcloud iam service-accounts add-iam-policy-binding {} {}",
-                       shell_quote(first_set({vm.service_account, "SERVICE_ACCOUNT_OF_THE_VM"})), binding);
+    if (permission.resource == gce::Resource::service_account && !vm.service_account.empty()) {
+        return sformat("gcloud iam service-accounts add-iam-policy-binding {} {}", shell_quote(vm.service_account),
+                       binding);
     }
     // A key that may not go into the project goes to the VM.
-    if (permission.resource == gce::Resource::instance || permission.name.ends_with("setCommonInstanceMetadata")) {
+    if (!at.zone.empty() &&
+        (permission.resource == gce::Resource::instance || permission.name.ends_with("setCommonInstanceMetadata"))) {
         return sformat("gcloud compute instances add-iam-policy-binding {} {}", at.arguments(), binding);
     }
     std::string command = sformat("gcloud projects add-iam-policy-binding {} {}", at.project, binding);
@@ -35,8 +36,8 @@ std::string grant_command(const login::Permission& permission, const gce::Instan
     const std::string address = os::canonical_address(vm.internal_address);
     const std::string to_address = address.empty() ? "" : "destination.ip == \"" + address + "\" && ";
     return command + " " +
-           shell_quote(
-               sformat("--condition=title=iap-{},expression={}destination.port == {}", at.name, to_address, port));
+           shell_quote(sformat("--condition=title=iap-{},expression={}destination.port == {}",
+                               first_set({at.name, "ssh"}), to_address, port));
 }
 
 Words serial_console_commands(const gce::Instance& vm) {

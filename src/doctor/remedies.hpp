@@ -5,6 +5,10 @@
 // The gcloud commands that doctor suggests. Each opens as little as will do.
 namespace iapssh::doctor {
 
+inline std::string by_gcloud(const std::string& reason) {
+    return "'gcloud compute ssh' logs in and enrols keys, because " + reason;
+}
+
 // An account as IAM commands write it.
 std::string member_of(const std::string& account);
 

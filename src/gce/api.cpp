@@ -65,19 +65,19 @@ InstanceList list_instances(const Client& client, const std::string& project, De
                 "Give the VM's zone");
 }
 
-Dictionary ApiReader::project_metadata(const std::string& project, Deadline& deadline) const {
+Dictionary project_metadata(const Client& client, const std::string& project, Deadline& deadline) {
     const ApiCall call{"compute", "projects/" + project, {{"fields", "commonInstanceMetadata"}}};
-    return read_metadata(json::at(ask(client_, call, deadline), "commonInstanceMetadata"));
+    return read_metadata(json::at(ask(client, call, deadline), "commonInstanceMetadata"));
 }
 
-Words ApiReader::host_keys(const Vm& vm, Deadline& deadline) const {
+Words host_keys(const Client& client, const Vm& vm, Deadline& deadline) {
     const ApiCall call{"compute", vm.path() + "/getGuestAttributes", {{"queryPath", "hostkeys/"}}, "", true};
-    return read_host_keys(json::at(json::at(ask(client_, call, deadline), "queryValue"), "items"));
+    return read_host_keys(json::at(json::at(ask(client, call, deadline), "queryValue"), "items"));
 }
 
-LoginProfile ApiReader::login_profile(const std::string& project, Deadline& deadline) const {
-    const std::string path = own_user_path(client_, deadline) + "/loginProfile";
-    return read_login_profile(ask(client_, {"oslogin", path, {{"projectId", project}}, "", true}, deadline));
+LoginProfile login_profile(const Client& client, const std::string& project, Deadline& deadline) {
+    const std::string path = own_user_path(client, deadline) + "/loginProfile";
+    return read_login_profile(ask(client, {"oslogin", path, {{"projectId", project}}, "", true}, deadline));
 }
 
 std::string serial_output(const Client& client, const Vm& vm, Deadline& deadline) {

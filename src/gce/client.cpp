@@ -5,44 +5,54 @@
 #include "iapssh/gce/refusals.hpp"
 
 namespace iapssh::gce {
+namespace {
 
-// Compute Engine's override includes the version; the others' do not.
-std::string Endpoints::base_of(const std::string& api) const {
-    return first_set(
-        {value_of(overrides, api), "https://" + api + ".googleapis.com/" + (api == "compute" ? "compute/v1/" : "")});
+// Leaves out the headers that have no value.
+net::Request with_token(net::Request request, const std::string& token) {
+    request.headers.emplace_back("User-Agent", std::string("iapssh/") + version());
+    request.headers.emplace_back("Authorization", "Bearer " + token);
+    std::erase_if(request.headers, [](const auto& header) { return header.second.empty(); });
+    return request;
 }
 
-net::Request Client::request(const std::string& base, const ApiCall& call, const std::string& token) const {
-    net::Request made{net::endpoint(endpoints_.route, base, call.path, call.query),
-                      {{"User-Agent", std::string("iapssh/") + version()}, {"Authorization", "Bearer " + token}},
-                      call.body,
-                      call.method};
-    const auto add = [&](const char* name, const std::string& value) {
-        if (!value.empty()) made.headers.emplace_back(name, printable(value));
-    };
-    add("X-Goog-Request-Reason", endpoints_.request_reason);
-    add("X-Goog-User-Project", call.api.empty() ? "" : endpoints_.quota_project);
-    add("Content-Type", call.body.empty() ? "" : "application/json");
-    return made;
+bool has_path(const std::string& url) {
+    return split_list(url, "/").size() > 2;
+}
+
+}  // namespace
+
+// Compute Engine's base includes the version, which gcloud adds to an override that has no path.
+std::string Endpoints::base_of(const std::string& api) const {
+    std::string base = first_set({value_of(overrides, api), "https://" + api + ".googleapis.com"});
+    if (!base.ends_with('/')) base += '/';
+    return api == "compute" && !has_path(base) ? base + "compute/v1/" : base;
+}
+
+std::string Endpoints::relay_base() const {
+    std::string base = first_set({relay, "wss://tunnel.cloudproxy.app"});
+    if (base.ends_with('/')) base.pop_back();
+    return has_path(base) ? base : base + "/v4";
+}
+
+net::Request Endpoints::relay_request(const std::string& verb, const net::Pairs& query,
+                                      const std::string& token) const {
+    return with_token({net::endpoint(relay_route, relay_base(), verb, query), relay_headers}, token);
 }
 
 std::string Client::call(const ApiCall& call, Deadline& deadline) const {
-    // doctor and ssh-config come here under both tunnels. Another universe's token must not go to googleapis.com.
-    if (!endpoints_.obstacle.empty()) {
-        throw Error("iapssh cannot read Google's APIs itself with " + endpoints_.obstacle,
-                    "Use 'iapssh HOST', which leaves it to gcloud", Fault::unsupported);
-    }
+    const Endpoints endpoints = credentials_.endpoints(deadline);
+    net::Request request{net::endpoint(endpoints.route, endpoints.base_of(call.api), call.path, call.query),
+                         endpoints.headers, call.body, call.method};
+    request.headers.emplace_back("X-Goog-User-Project", endpoints.quota_project);
+    request.headers.emplace_back("Content-Type", call.body.empty() ? "" : "application/json");
+    const std::string token = credentials_.token("", deadline);
     log::debug("asking " + call.api + " for " + call.path);
-    const std::string base = endpoints_.base_of(call.api);
-    std::string token;
-    const auto with_token = [&] {
-        token = credentials_.token("", deadline);
-        return request(base, call, token);
-    };
-    net::Reply reply = http_.send_when_made(request(base, call, "").to, with_token, deadline);
+    has_tried_ = true;
+    net::Reply reply = http_.send(with_token(request, token), deadline);
+    has_answer_ = true;
     if (reply.status == 401) {
         const auto fresh = credentials_.token(token, deadline);
-        if (fresh != token) reply = http_.send(request(base, call, fresh), deadline);
+        if (fresh != token) reply = http_.send(with_token(request, fresh), deadline);
     }
     if (reply.status == 404 && call.may_be_absent) return "null";
     if (reply.status == 200) {
@@ -52,16 +62,6 @@ std::string Client::call(const ApiCall& call, Deadline& deadline) const {
     // A read has no fingerprint that could be stale. Its 412 is an organisation policy's.
     const bool is_forbidden = reply.status == 412 && call.body.empty() && call.method.empty();
     throw refusal_in(is_forbidden ? 403 : reply.status, reply.body, credentials_.principal());
-}
-
-std::string Client::relay_base() const {
-    std::string base = first_set({endpoints_.relay, "wss://tunnel.cloudproxy.app"});
-    if (base.ends_with('/')) base.pop_back();
-    return split(base, '/').size() > 3 ? base : base + "/v4";
-}
-
-net::Request Client::relay_request(const std::string& verb, const net::Pairs& query, const std::string& token) const {
-    return request(relay_base(), {"", verb, query}, token);
 }
 
 }  // namespace iapssh::gce

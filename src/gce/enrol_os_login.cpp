@@ -27,7 +27,7 @@ LoginProfile::Key key_in(const LoginProfile& profile, const std::string& blob) {
 Enrolment enrol_in_os_login(const Client& client, const Vm& vm, const NewKey& key, std::int64_t needed_until,
                             Deadline& deadline) {
     const std::string user = own_user_path(client, deadline);
-    LoginProfile profile = ApiReader(client).login_profile(vm.project, deadline);
+    LoginProfile profile = login_profile(client, vm.project, deadline);
     const auto is_enough = [&](std::int64_t expires) { return key.is_served_by(expires, needed_until); };
     bool written = false;
     if (profile.users.empty() || key_in(profile, key.blob).expires == 0) {
@@ -47,7 +47,7 @@ Enrolment enrol_in_os_login(const Client& client, const Vm& vm, const NewKey& ke
              .body = key_resource(old.text, key.expires),
              .method = "PATCH"},
             deadline);
-        profile = ApiReader(client).login_profile(vm.project, deadline);
+        profile = login_profile(client, vm.project, deadline);
         written = true;
     }
     const std::int64_t expires = key_in(profile, key.blob).expires;
@@ -65,7 +65,7 @@ void remove_from_os_login(const Client& client, const std::string& project, cons
         const std::string path = own_user_path(client, deadline) + "/sshPublicKeys/" + net::encode_segment(fingerprint);
         ask(client, {.api = "oslogin", .path = path, .may_be_absent = true, .method = "DELETE"}, deadline);
     }
-    for (const auto& key : ApiReader(client).login_profile(project, deadline).keys) {
+    for (const auto& key : login_profile(client, project, deadline).keys) {
         if (!has_word(fingerprints, key.fingerprint)) continue;
         throw Error("OS Login still has the key " + key.fingerprint,
                     "Try again, or use 'gcloud compute os-login ssh-keys remove'");

@@ -34,8 +34,6 @@ Rule rule_for(Fault fault) {
             return {.may_pass = true, .answered = true, .doubts_vm = true};
         case Fault::gcloud:
             return {.may_pass = true, .doubts_vm = true};
-        case Fault::gcloud_in_burst:
-            return {.may_pass = true, .answered = true, .doubts_vm = true, .quota = true};
         case Fault::throttled:
             return {.may_pass = true, .answered = true, .quota = true};
         case Fault::api_denied:

@@ -67,6 +67,9 @@ std::string metadata_server() {
 net::Reply TokenService::send(net::Request request) const {
     log::debug("asking " + request.to.host + " for credentials");
     request.headers.emplace_back("User-Agent", std::string("iapssh/") + version());
+    if (request.to.host.ends_with(".googleapis.com")) {
+        request.headers.insert(request.headers.end(), endpoints_.headers.begin(), endpoints_.headers.end());
+    }
     net::Reply reply = http_.send(request, deadline_);
     if (reply.status == 429 || reply.status >= 500) {
         throw api_error(reply.status, sformat("{} answered {}", request.to.host, reply.status), "");
@@ -130,7 +133,7 @@ Token TokenService::from_metadata_server(const std::string& host) const {
         const std::string url =
             sformat("http://{}/computeMetadata/v1/instance/service-accounts/default/{}", host, name);
         const net::Reply reply =
-            send({net::endpoint_at({.direct = true}, url, "GCE_METADATA_HOST"), {{"Metadata-Flavor", "Google"}}});
+            send({net::endpoint_at({}, url, "GCE_METADATA_HOST"), {{"Metadata-Flavor", "Google"}}});
         if (value_of(reply.headers, "metadata-flavor") != "Google") {
             throw Error(host + " is not a metadata server", "Correct GCE_METADATA_HOST", Fault::no_login);
         }
@@ -147,9 +150,7 @@ Token TokenService::from_metadata_server(const std::string& host) const {
 
 Token TokenService::impersonate(const Token& token, Words chain) const {
     for (auto& account : chain) account = "projects/-/serviceAccounts/" + net::encode_segment(account);
-    std::string base = endpoints_.base_of("iamcredentials");
-    if (!base.ends_with('/')) base += '/';
-    const std::string url = base + "v1/" + chain.back() + ":generateAccessToken";
+    const std::string url = endpoints_.base_of("iamcredentials") + "v1/" + chain.back() + ":generateAccessToken";
     chain.pop_back();
     return impersonate(token, Impersonation{url, chain});
 }

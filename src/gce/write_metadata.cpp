@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <random>
 
 #include "gce/ask.hpp"
@@ -11,11 +12,12 @@
 namespace iapssh::gce {
 namespace {
 
-constexpr std::size_t largest_value = std::size_t{256} << 10;
 constexpr std::size_t largest_metadata = 512'000;
 constexpr int most_conflicts = 12;
 constexpr int most_looks = 28;  // about a minute
 constexpr Seconds longest_operation{600};
+// A VM's "sshKeys" keeps the project's keys out for as long as it holds anything.
+constexpr const char* in_place_of_keys = "# While this item is here, the keys of the project do not apply.";
 
 // What has metadata: a project or an instance.
 struct Holder {
@@ -33,6 +35,21 @@ Holder holder_of(const Vm& vm) {
                 project + "/global/operations/"};
     }
     return {"the VM", vm.path(), "metadata", "/setMetadata", project + "/zones/" + vm.zone + "/operations/"};
+}
+
+// The whole resource is asked for, so that nothing on the way has a reason to trim it.
+json::Value read_for_writing(const Client& client, const Holder& holder, Deadline& deadline) {
+    const json::Value resource = json::parse(client.call({"compute", holder.path}, deadline)).value_or(nullptr);
+    const json::Value& metadata = json::at(resource, holder.field);
+    const json::Value& list = json::at(metadata, "items");
+    const auto has_key = [](const json::Value& item) { return json::at(item, "key").is_string(); };
+    if (json::text(metadata, "fingerprint").empty() || !(list.is_null() || list.is_array()) ||
+        !std::all_of(json::items(list).begin(), json::items(list).end(), has_key)) {
+        throw Error("the metadata of " + holder.label +
+                        " came without its fingerprint or not whole, so iapssh does not write it",
+                    "Check the proxy and the endpoint override, or set login = gcloud");
+    }
+    return metadata;
 }
 
 // Google deletes every item that a write leaves out, so all others go back just as they came. An item that is changed
@@ -57,11 +74,7 @@ boost::json::object with_items(const json::Value& metadata, Dictionary changed, 
         throw Error(sformat("the metadata of {} has no room for another key", holder.label),
                     "Remove keys that are no longer used, as with 'iapssh keys --remove-old', or switch to OS Login");
     }
-    const std::string fingerprint = json::text(metadata, "fingerprint");
-    if (fingerprint.empty()) {
-        throw Error("Compute Engine sent metadata without its fingerprint", "", Fault::unsupported);
-    }
-    return {{"fingerprint", fingerprint}, {"items", std::move(items)}};
+    return {{"fingerprint", json::text(metadata, "fingerprint")}, {"items", std::move(items)}};
 }
 
 // Returns why it cannot be followed, if it cannot. The write may land all the same.
@@ -100,8 +113,7 @@ bool edit_metadata(const Client& client, const Holder& holder, const Edit& edit,
     std::optional<Error> failure;
     std::optional<Error> unwatched;
     for (int conflicts = 0, looks = 0;;) {
-        const json::Value metadata =
-            json::at(ask(client, {"compute", holder.path, {{"fields", holder.field}}}, deadline), holder.field);
+        const json::Value metadata = read_for_writing(client, holder, deadline);
         const Dictionary changed = edit(read_metadata(metadata));
         if (changed.empty()) return sent;
         if (unwatched && ++looks < most_looks) {
@@ -131,7 +143,8 @@ bool edit_metadata(const Client& client, const Holder& holder, const Edit& edit,
             }
         } catch (const Error& error) {
             if (error.fault() == Fault::timed_out) throw;
-            failure = error;
+            // What may have been written is not for gcloud to write again.
+            failure = error.fault() == Fault::unsupported ? error.as(Fault::other) : error;
             if (error.fault() != Fault::api_busy) continue;
             log::info("reading the metadata again: " + error.cause());
             os::note_answer(deadline);
@@ -140,6 +153,8 @@ bool edit_metadata(const Client& client, const Holder& holder, const Edit& edit,
         }
     }
 }
+
+}  // namespace
 
 Enrolment enrol_in_metadata(const Client& client, const Vm& holder, const NewKey& key, std::int64_t needed_until,
                             Deadline& deadline) {
@@ -150,7 +165,7 @@ Enrolment enrol_in_metadata(const Client& client, const Vm& holder, const NewKey
         const std::string name = legacy ? "sshKeys" : "ssh-keys";
         const std::string lines = value_of(items, name);
         result.expires = metadata_key_expiry(lines, key.user, key.blob);
-        result.is_last = !has_lasting_key(parse_key_lines(lines), key.user);
+        result.is_last = !has_lasting_key(keys_in(items), key.user);
         if (key.is_served_by(result.expires, needed_until)) return {};
         return {{name, with_key(lines, key, deadline.clock().unix_seconds())}};
     };
@@ -158,28 +173,16 @@ Enrolment enrol_in_metadata(const Client& client, const Vm& holder, const NewKey
     return result;
 }
 
-}  // namespace
-
-Enrolment enrol_in_project(const Client& client, const std::string& project, const NewKey& key,
-                           std::int64_t needed_until, Deadline& deadline) {
-    return enrol_in_metadata(client, {project}, key, needed_until, deadline);
-}
-
-Enrolment enrol_in_instance(const Client& client, const Vm& vm, const NewKey& key, std::int64_t needed_until,
-                            Deadline& deadline) {
-    return enrol_in_metadata(client, vm, key, needed_until, deadline);
-}
-
 void remove_from_metadata(const Client& client, const Vm& holder, const ChooseLines& choose, Deadline& deadline) {
     const auto remove = [&](const Dictionary& items) {
         const KeyLines chosen = choose(keys_in(items));
         Dictionary changed;
-        for (const char* name : {"ssh-keys", "sshKeys"}) {
+        for (const std::string name : {"ssh-keys", "sshKeys"}) {
             // The other lines stay byte for byte.
             Words lines = split(value_of(items, name), '\n');
-            if (std::erase_if(lines, [&](const std::string& text) { return has_line(chosen, {trim(text)}); }) > 0) {
-                changed[name] = trim(join(lines, "")).empty() ? "" : join(lines, "\n");
-            }
+            if (std::erase_if(lines, [&](const std::string& text) { return has_line(chosen, {text}); }) == 0) continue;
+            const char* emptied = name == "sshKeys" && !holder.name.empty() ? in_place_of_keys : "";
+            changed[name] = trim(join(lines, "")).empty() ? emptied : join(lines, "\n");
         }
         return changed;
     };

@@ -1,5 +1,7 @@
 #include "iapssh/gcloud/commands.hpp"
 
+#include <algorithm>
+
 #include "iapssh/gcloud/credentials.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/os/descriptor.hpp"
@@ -77,7 +79,9 @@ os::Command command(const Config& config, const Words& words) {
 }
 
 os::Command unattended(os::Command command) {
-    append(command.argv, {"--quiet", "--user-output-enabled", "--no-log-http", "--verbosity=error"});
+    Words& argv = command.argv;
+    argv.insert(std::find(argv.begin(), argv.end(), "--"),
+                {"--quiet", "--user-output-enabled", "--no-log-http", "--verbosity=error"});
     command.variables["CLOUDSDK_CORE_SHOW_STRUCTURED_LOGS"] = "always";
     return command;
 }
@@ -92,10 +96,6 @@ os::Command listening_command(const Config& config, const gce::Vm& vm, int port,
     os::Command result = unattended(compute_command(config, "start-iap-tunnel", vm, operands));
     result.variables["PYTHONUNBUFFERED"] = "1";
     return result;
-}
-
-os::Command login_command(const Config& config, const Call& call, const gce::Vm& vm, const Words& key_flags) {
-    return unattended(ssh_or_scp(config, "ssh", call, vm, key_flags, {destination(call, vm)}));
 }
 
 os::Command session_command(const Config& config, const Call& call, const gce::Vm& vm, const Words& key_flags,

@@ -4,6 +4,7 @@
 #include "iapssh/base/ini.hpp"
 #include "iapssh/gce/tokens.hpp"
 #include "iapssh/gce/vm.hpp"
+#include "iapssh/gcloud/properties.hpp"
 #include "iapssh/os/command.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/store.hpp"
@@ -11,14 +12,12 @@
 namespace iapssh::gcloud {
 namespace {
 
-std::string network_obstacle(const Config& config) {
-    if (parse_bool(config.get("context_aware/use_client_certificate")).value_or(false)) return "mTLS";
-    for (const auto& universe : {config.get("core/universe_domain"), config.credential_source().file.universe}) {
-        if (!universe.empty() && universe != "googleapis.com") return "the universe " + universe;
-    }
-    const std::string type = config.get("proxy/type");
-    const std::string unusable = first_set({type == "http" ? "" : type, net::unusable_proxy_scheme()});
-    return unusable.empty() ? "" : "a proxy of type " + unusable;
+// Those that say how to get out, in either case.
+Dictionary network_variables(Dictionary variables) {
+    std::erase_if(variables, [](const auto& entry) {
+        return !lower(entry.first).ends_with("_proxy") && !entry.first.ends_with("_CA_BUNDLE");
+    });
+    return variables;
 }
 
 std::string full_path(const std::string& path) {
@@ -37,8 +36,10 @@ std::optional<std::string> find_gcloud(const std::string& given) {
 
 }  // namespace
 
-Config::Config(Flags flags, bool default_credentials)
-    : flags_(std::move(flags)), program_(find_gcloud(flags_.value("gcloud-executable"))) {
+Config::Config(Flags flags, bool holds_credentials)
+    : flags_(std::move(flags)),
+      program_(find_gcloud(flags_.value("gcloud-executable"))),
+      holds_credentials_(holds_credentials) {
     folder_ = os::absolute_path(first_set({os::env("CLOUDSDK_CONFIG"), os::home_folder() + "/.config/gcloud"}),
                                 os::current_folder());
     name_ = first_set({flags_.value("configuration"), os::env("CLOUDSDK_ACTIVE_CONFIG_NAME"),
@@ -51,10 +52,10 @@ Config::Config(Flags flags, bool default_credentials)
         // For gcloud, unlike Ansible, a CR alone ends a line too.
         const std::string lines = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
         for (const auto& entry : parse_ini(lines, file, false).entries) {
-            from_files_.emplace(entry.section + "/" + entry.key, entry.value);
+            properties_.emplace(entry.section + "/" + entry.key, entry.value);
         }
     }
-    source_ = find_credential_source(*this, default_credentials);
+    source_ = find_credential_source(*this, holds_credentials);
     if (source_.kind == CredentialSource::Kind::file && !source_.path.empty() &&
         get("auth/credential_file_override").empty()) {
         flags_.add({"credential-file-override", source_.path});
@@ -62,6 +63,15 @@ Config::Config(Flags flags, bool default_credentials)
     if (const auto key = key_file(); flags_.value("ssh-key-file").empty() && !os::exists(key) && !os::can_write(key)) {
         flags_.add({"ssh-key-file", in_state_folder(key)});
     }
+}
+
+Config Config::as_told(Dictionary properties, Dictionary variables) const {
+    Config told = *this;
+    told.properties_ = std::move(properties);
+    // Where the start script has not run, gcloud's variables are taken to be ours.
+    told.variables_ = network_variables(variables.empty() ? variables_ : std::move(variables));
+    told.source_ = find_credential_source(told, false);
+    return told;
 }
 
 std::string Config::program() const {
@@ -79,8 +89,8 @@ std::string Config::get(const std::string& property) const {
         if (rule.property == property && !flags_.value(rule.name).empty()) return flags_.value(rule.name);
     }
     // A variable that is set but empty switches the property off.
-    const char* variable = std::getenv(variable_of(property).c_str());
-    return variable != nullptr ? variable : value_of(from_files_, property);
+    const auto variable = variables_.find(variable_of(property));
+    return variable != variables_.end() ? variable->second : value_of(properties_, property);
 }
 
 std::string Config::account() const {
@@ -110,7 +120,13 @@ std::string Config::identity() const {
 }
 
 std::string Config::login_stamp() const {
-    return digest({identity(), text_, os::file_stamp(folder_ + "/credentials.db")});
+    Words parts = flags_.words({Reach::all});
+    append(parts, {identity(), text_, os::file_stamp(folder_ + "/credentials.db"),
+                   holds_credentials_ ? "own" : "gcloud's", program_ ? os::file_identity(*program_) : ""});
+    for (const auto& some : {properties_in(variables_), network_variables(variables_)}) {
+        for (const auto& [name, value] : some) append(parts, {name, value});
+    }
+    return digest(parts);
 }
 
 std::string Config::key_file() const {
@@ -122,19 +138,46 @@ Words Config::known_hosts_files() const {
     return os::can_write(path) ? Words{path} : Words{in_state_folder(path), path};
 }
 
+std::string Config::obstacle() const {
+    if (auto flag = flags_.beyond_native({Reach::all, Reach::login}); !flag.empty()) return "the flag " + flag;
+    Dictionary properties = properties_in(variables_);
+    properties.insert(properties_.begin(), properties_.end());
+    if (auto property = unknown_property(properties); !property.empty()) return "gcloud's property " + property;
+    if (get("billing/quota_project").ends_with("_WITH_FALLBACK")) return "gcloud's property billing/quota_project";
+    if (const auto& other = source_.file.universe; !other.empty() && other != "googleapis.com") {
+        return "the universe " + other;
+    }
+    const std::string scheme = get("proxy/address").empty() ? net::unusable_proxy_scheme(variables_) : "";
+    return scheme.empty() ? "" : "a proxy of type " + scheme;
+}
+
 gce::Endpoints Config::endpoints() const {
-    gce::Endpoints endpoints{.route = {.ca_file = get("core/custom_ca_certs_file")},
-                             .relay = flags_.value("iap-tunnel-url-override"),
-                             .request_reason = get("core/request_reason"),
-                             .obstacle = network_obstacle(*this)};
+    if (const auto found = obstacle(); !found.empty()) {
+        throw Error("iapssh's own client does not support " + found, "Use 'iapssh HOST', which leaves it to gcloud",
+                    Fault::unsupported);
+    }
+    net::Route route{.ca_file = get("core/custom_ca_certs_file"), .variables = network_variables(variables_)};
     if (const auto address = get("proxy/address"); !address.empty()) {
         const std::string user = get("proxy/username");
-        endpoints.route.proxy = {address, get("proxy/port"), user.empty() ? "" : user + ":" + get("proxy/password")};
+        route.proxy = {address, get("proxy/port"), user.empty() ? "" : user + ":" + get("proxy/password")};
     }
+    gce::Endpoints endpoints{.route = route, .relay = flags_.value("iap-tunnel-url-override"), .relay_route = route};
+    // These reach gcloud's API calls and not its tunnel, and neither once it has a proxy among its properties.
+    if (!route.proxy) {
+        endpoints.route.ca_file = first_set(
+            {value_of(variables_, "REQUESTS_CA_BUNDLE"), value_of(variables_, "CURL_CA_BUNDLE"), route.ca_file});
+    }
+    const auto add = [&](const char* header, const char* property) {
+        if (const auto value = get(property); !value.empty()) endpoints.headers.emplace_back(header, printable(value));
+    };
+    add("X-Goog-Request-Reason", "core/request_reason");
+    endpoints.relay_headers = endpoints.headers;
+    add("X-Goog-Allowed-Resources", "resource_policy/org_restriction_header");
+    add("X-Goog-Iam-Authority-Selector", "auth/authority_selector");
     for (const std::string api : {"compute", "oslogin", "iap", "iam", "iamcredentials", "cloudresourcemanager"}) {
         endpoints.overrides[api] = get("api_endpoint_overrides/" + api);
     }
-    std::string payer = first_set({get("billing/quota_project"), source_.file.quota_project});
+    std::string payer = first_set({get("billing/quota_project"), holds_credentials_ ? source_.file.quota_project : ""});
     // As in gcloud, a service account goes on using its own project's quota.
     if (payer == "CURRENT_PROJECT" && !principal().ends_with(".gserviceaccount.com")) {
         payer = first_set({flags_.value("project"), get("core/project")});

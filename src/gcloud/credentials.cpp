@@ -5,6 +5,7 @@
 #include "iapssh/base/ini.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/gcloud/commands.hpp"
+#include "iapssh/gcloud/start_script.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/store.hpp"
 
@@ -14,14 +15,10 @@ namespace {
 using Source = CredentialSource::Kind;
 
 constexpr std::int64_t spare_seconds = 60;
+// For a token that gcloud was given. Should it end sooner, a 401 tells.
+constexpr std::int64_t usual_seconds = 3600;
 
-// Both hold until the next login or change of configuration.
-struct KeptToken {
-    std::string text;
-    std::int64_t expires;
-    std::string login_stamp;
-};
-
+// It holds until the next login or change of configuration.
 struct KeptAccount {
     std::string name;
     std::string login_stamp;
@@ -35,7 +32,32 @@ void keep_account(const Config& config, const std::string& name) {
     token_store().try_put(config.identity() + ".account", record::encode(KeptAccount{name, config.login_stamp()}));
 }
 
+std::string given_token(const CredentialSource& source) {
+    const std::string text =
+        source.kind == Source::token ? os::env(source.origin) : os::read_file(source.path).value_or("");
+    return gce::checked_token(trim(text), source.origin);
+}
+
+// Each as SECTION/NAME=VALUE.
+Words assignments_in(const json::Value& properties) {
+    Words assignments;
+    for (const auto& section : json::members(properties)) {
+        for (const auto& one : json::members(section.value())) {
+            assignments.push_back(std::string(section.key()) + "/" + std::string(one.key()) + "=" +
+                                  json::text(one.value()));
+        }
+    }
+    return assignments;
+}
+
 }  // namespace
+
+struct Credentials::Kept {
+    gce::Token token{};
+    // What gcloud has told with it, if it was asked.
+    std::optional<Words> properties{};
+    Words variables{};
+};
 
 std::string known_account(const Config& config) {
     if (auto named = config.account(); !named.empty()) return named;
@@ -43,8 +65,14 @@ std::string known_account(const Config& config) {
     return kept && kept->login_stamp == config.login_stamp() ? kept->name : "";
 }
 
+Config Credentials::config_in(const Kept& kept) const {
+    if (!kept.properties) return config_;
+    return config_.as_told(os::parse_environment(*kept.properties), os::parse_environment(kept.variables));
+}
+
 std::string Credentials::principal() const {
-    auto named = config_.principal();
+    const auto kept = record::decode<Kept>(token_store().get(config_.login_stamp())).value_or(Kept{});
+    const std::string named = first_set({config_in(kept).principal(), kept.token.account});
     return named.empty() ? known_account(config_) : named;
 }
 
@@ -90,11 +118,11 @@ void Credentials::learn_federated_name(Deadline& deadline) const {
 std::string Credentials::account(Deadline& deadline) {
     const std::string current = token("", deadline);  // its issuer may tell
     if (auto known = principal(); !known.empty()) return known;
-    const CredentialSource& source = config_.credential_source();
+    const CredentialSource source = effective(deadline).credential_source();
     // The account in gcloud's files is that of its own login, and may be someone else's.
     const std::string stated = first_set({config_.flags().value("account"), os::env(variable_of("core/account"))});
     std::string owner = source.file.external ? stated : "";
-    if (owner.empty()) owner = gce::TokenService(http_, config_.endpoints(), deadline).owner_of(current, source.file);
+    if (owner.empty()) owner = gce::TokenService(http_, endpoints(deadline), deadline).owner_of(current, source.file);
     if (owner.empty()) learn_federated_name(deadline);
     owner = first_set({owner, stated, known_account(config_)});
     if (owner.empty()) {
@@ -109,36 +137,51 @@ std::string Credentials::account(Deadline& deadline) {
 }
 
 void Credentials::forget_token() const {
-    token_store().erase(config_.identity());
+    token_store().erase(config_.login_stamp());
 }
 
-std::optional<std::string> Credentials::given_token() const {
-    const CredentialSource& source = config_.credential_source();
-    if (source.kind != Source::token && source.kind != Source::token_file) return std::nullopt;
-    const std::string text =
-        source.kind == Source::token ? os::env(source.origin) : os::read_file(source.path).value_or("");
-    return gce::checked_token(trim(text), source.origin);
+bool Credentials::asks_gcloud() const {
+    return !config_.holds_credentials() || config_.credential_source().kind == Source::gcloud;
 }
 
-gce::Token Credentials::ask_gcloud(bool force, Deadline& deadline) const {
-    const auto untold = deadline.clock().unix_seconds() + gce::seconds_when_untold;
-    // config-helper insists on an account, and a credential file comes without one.
-    if (config_.credential_source().kind == Source::file) {
-        const std::string printed = program_.query({"auth", "print-access-token"}, deadline);
-        return {gce::checked_token(trim(printed), "gcloud's answer"), untold};
+// One start of gcloud gives its token and its properties. But config-helper fails for a credential file, or keeps it
+// as a login. So there the one start is for the properties, and they say how to get the token.
+Credentials::Kept Credentials::ask_gcloud(bool force, Deadline& deadline) const {
+    const auto ask = [&](const Words& words, Kept& kept) {
+        const auto is_whole = [](const std::string& printed) { return printed.ends_with("\n}\n"); };
+        std::string printed = program_.query(words, deadline, is_whole);
+        kept.variables = take_variables(printed);
+        const auto answer = json::parse(printed);
+        if (!answer) throw Error("gcloud printed something other than JSON", "", Fault::unsupported);
+        return *answer;
+    };
+    Kept kept;
+    std::optional<Error> failure;
+    try {
+        if (config_.credential_source().kind != Source::file) {
+            const json::Value answer =
+                ask({"config", "config-helper", "--format=json", force ? "--force-auth-refresh" : "--min-expiry=10m"},
+                    kept);
+            const json::Value& credential = json::at(answer, "credential");
+            kept.properties = assignments_in(json::at(json::at(answer, "configuration"), "properties"));
+            kept.token = {gce::checked_token(json::text(credential, "access_token"), "gcloud's answer"),
+                          parse_time(json::text(credential, "token_expiry"))
+                              .value_or(deadline.clock().unix_seconds() + usual_seconds)};
+            return kept;
+        }
+    } catch (const Error& error) {
+        if (error.fault() != Fault::gcloud) throw;
+        failure = error;  // its wrapper may have named a file
     }
-    const Words words = {"config", "config-helper", "--format=json(credential,configuration.properties.core.account)",
-                         force ? "--force-auth-refresh" : "--min-expiry=10m"};
-    const auto is_whole = [](const std::string& printed) { return json::parse(printed).has_value(); };
-    const auto answer = json::parse(program_.query(words, deadline, is_whole)).value_or(nullptr);
-    const auto& credential = json::at(answer, "credential");
-    return {gce::checked_token(json::text(credential, "access_token"), "gcloud's answer"),
-            parse_time(json::text(credential, "token_expiry")).value_or(untold),
-            json::text(json::at(json::at(json::at(answer, "configuration"), "properties"), "core"), "account")};
+    kept.properties = assignments_in(ask({"config", "list", "--format=json"}, kept));
+    const Config told = config_in(kept);
+    if (failure && told.credential_source().kind != Source::file) throw Error(*failure);
+    kept.token = get_token(told, deadline);
+    return kept;
 }
 
-gce::Token Credentials::fetch(bool force, Deadline& deadline) const {
-    const CredentialSource& source = config_.credential_source();
+gce::Token Credentials::get_token(const Config& config, Deadline& deadline) const {
+    const CredentialSource& source = config.credential_source();
     const gce::CredentialFile& file = source.file;
     if (source.kind == Source::none) {
         throw Error("there are no Google credentials here",
@@ -146,44 +189,62 @@ gce::Token Credentials::fetch(bool force, Deadline& deadline) const {
                     Fault::no_login);
     }
     if (!file.problem.empty()) throw file.error(file.problem);
-    if (!file.foreign_kind.empty() && !config_.is_installed()) {
+    if (!file.foreign_kind.empty() && !config.is_installed()) {
         throw Error("the credential file " + file.name + " holds " + file.foreign_kind + ", which only gcloud reads",
                     "Install gcloud, or put a token in CLOUDSDK_AUTH_ACCESS_TOKEN", Fault::no_login);
     }
-    const gce::Endpoints endpoints = config_.endpoints();
-    if (source.kind == Source::gcloud || !file.foreign_kind.empty() || !endpoints.obstacle.empty()) {
-        return ask_gcloud(force, deadline);
+    const auto by_gcloud = [&] {
+        return gce::Token{
+            gce::checked_token(trim(program_.query({"auth", "print-access-token"}, deadline)), "gcloud's answer"),
+            deadline.clock().unix_seconds() + gce::seconds_when_untold};
+    };
+    const bool has_own_way = !first_set({config.get("auth/token_host"), config.obstacle()}).empty() ||
+                             parse_bool(config.get("auth/service_account_use_self_signed_jwt")).value_or(false);
+    if (config.is_installed() && (has_own_way || !file.foreign_kind.empty() || source.kind == Source::gcloud)) {
+        return by_gcloud();
     }
+    try {
+        const gce::TokenService service(http_, config.endpoints(), deadline);
+        const gce::Token token = source.kind == Source::file ? service.from_file(file)
+                                 : source.kind == Source::metadata_server
+                                     ? service.from_metadata_server(gce::metadata_server())
+                                     : gce::Token{.text = given_token(source), .account = config.account()};
+        const Words chain = split_list(config.get("auth/impersonate_service_account"), ",");
+        return chain.empty() ? token : service.impersonate(token, chain);
+    } catch (const Error& error) {
+        // Where gcloud holds the credentials, its word on them is the last.
+        if (config.holds_credentials()) throw;
+        log::info("asking gcloud for the token: " + error.cause());
+        return by_gcloud();
+    }
+}
 
-    const gce::TokenService service(http_, endpoints, deadline);
-    const gce::Token token = source.kind == Source::file ? service.from_file(file)
-                             : source.kind == Source::metadata_server
-                                 ? service.from_metadata_server(gce::metadata_server())
-                                 : gce::Token{.text = *given_token(), .account = config_.account()};
-    const Words chain = split_list(config_.get("auth/impersonate_service_account"), ",");
-    return chain.empty() ? token : service.impersonate(token, chain);
+Credentials::Kept Credentials::keep(const std::string& rejected, Deadline& deadline) const {
+    std::optional<Kept> kept;
+    const auto usable = [&] {
+        kept = record::decode<Kept>(token_store().get(config_.login_stamp()));
+        return kept && kept->token.text != rejected &&
+               kept->token.expires > deadline.clock().unix_seconds() + spare_seconds;
+    };
+    if (!usable()) {
+        os::do_once("token-" + config_.identity(), deadline, usable, [&] {
+            kept = asks_gcloud() ? ask_gcloud(!rejected.empty(), deadline) : Kept{get_token(config_, deadline)};
+            token_store().try_put(config_.login_stamp(), record::encode(*kept));
+        });
+    }
+    return *kept;
+}
+
+Config Credentials::effective(Deadline& deadline) {
+    // What shows from outside needs no start of gcloud.
+    return asks_gcloud() && config_.obstacle().empty() ? config_in(keep("", deadline)) : config_;
 }
 
 std::string Credentials::token(const std::string& rejected, Deadline& deadline) {
-    if (config_.get("auth/impersonate_service_account").empty()) {
-        if (auto given = given_token()) return *given;
-    }
-    const std::string name = config_.identity();
-    std::optional<KeptToken> token;
-    const auto usable = [&] {
-        token = record::decode<KeptToken>(token_store().get(name));
-        return token && token->login_stamp == config_.login_stamp() && token->text != rejected &&
-               token->expires > deadline.clock().unix_seconds() + spare_seconds;
-    };
-    if (!usable()) {
-        os::do_once("token-" + name, deadline, usable, [&] {
-            const gce::Token fresh = fetch(!rejected.empty(), deadline);
-            if (config_.principal().empty() && !fresh.account.empty()) keep_account(config_, fresh.account);
-            token = {fresh.text, fresh.expires, config_.login_stamp()};
-            token_store().try_put(name, record::encode(*token));
-        });
-    }
-    return token->text;
+    const CredentialSource& source = config_.credential_source();
+    const bool is_given = (source.kind == Source::token || source.kind == Source::token_file) &&
+                          config_.get("auth/impersonate_service_account").empty();
+    return is_given && !asks_gcloud() ? given_token(source) : keep(rejected, deadline).token.text;
 }
 
 }  // namespace iapssh::gcloud

@@ -61,8 +61,8 @@ const std::vector<FlagRule>& flag_rules() {
         {"ssh-key-expire-after", true, Reach::login, true},
         {"ssh-key-expiration", true, Reach::login, true},
         {"strict-host-key-checking", true, Reach::login, true},
-        {"ssh-flag", true, Reach::ssh, false},
-        {"scp-flag", true, Reach::scp, false},
+        {"ssh-flag", true, Reach::ssh, true},
+        {"scp-flag", true, Reach::scp, true},
         {"quiet", false, Reach::display, true},
         {"verbosity", true, Reach::display, true},
         {"user-output-enabled", false, Reach::display, true},
@@ -132,9 +132,10 @@ Words Flags::words(std::initializer_list<Reach> reaches) const {
     return words;
 }
 
-std::string Flags::beyond_native() const {
-    const auto found =
-        std::find_if(flags_.begin(), flags_.end(), [](const Flag& flag) { return !rule_of(flag).native; });
+std::string Flags::beyond_native(std::initializer_list<Reach> reaches) const {
+    const auto found = std::find_if(flags_.begin(), flags_.end(), [&](const Flag& flag) {
+        return !rule_of(flag).native && has_word(words(reaches), flag.word());
+    });
     return found == flags_.end() ? "" : "--" + found->name;
 }
 

@@ -7,11 +7,11 @@
 #include "iapssh/gce/refusals.hpp"
 #include "iapssh/gcloud/commands.hpp"
 #include "iapssh/gcloud/failure.hpp"
+#include "iapssh/gcloud/start_script.hpp"
 
 namespace iapssh::gcloud {
 namespace {
 
-constexpr int bad_usage = 2;
 constexpr const char* partial_variable = "CLOUDSDK_COMPUTE_ALLOW_PARTIAL_ERROR";
 
 os::Command reading(const Config& config, const Words& words) {
@@ -26,29 +26,14 @@ os::Command reading(const Config& config, const Words& words) {
 os::RunResult run_in_turn(os::Runner& runner, const os::Command& command, Deadline& deadline,
                           const os::Enough& enough) {
     const os::Lock slot = wait_for_start_slot(deadline);
-    return runner.run(command, {.timeout = std::nullopt, .poll = [&] { deadline.check("gcloud"); }, .enough = enough});
+    return runner.run(with_start_script(command),
+                      {.timeout = std::nullopt, .poll = [&] { deadline.check("gcloud"); }, .enough = enough});
 }
 
 json::Value parse_output(const std::string& printed) {
     auto answer = json::parse(printed);
     if (!answer) throw Error("gcloud printed something other than JSON", "Check what 'gcloud' on PATH is");
     return std::move(*answer);
-}
-
-std::vector<gce::Instance> instances_in(const std::string& printed) {
-    const json::Value answer = parse_output(printed);
-    std::vector<gce::Instance> instances;
-    for (const auto& resource : json::items(answer)) instances.push_back(gce::read_instance(resource));
-    return instances;
-}
-
-// For one resource only: gcloud prints a list even where it then fails.
-bool is_whole_json(const std::string& printed) {
-    return printed.ends_with("\n}\n") && json::parse(printed).has_value();
-}
-
-Words about_instance(const std::string& verb, const gce::Vm& vm) {
-    return {"compute", "instances", verb, vm.name, "--project=" + vm.project, "--zone=" + vm.zone, "--format=json"};
 }
 
 }  // namespace
@@ -88,13 +73,10 @@ std::vector<gce::Instance> Program::read_instances(Words words, Deadline& deadli
     words.emplace_back("--format=json(selfLink,id,status,hostname,labels,networkInterfaces)");
     os::Command partial = reading(config_, words);
     partial.variables[partial_variable] = "true";
-    return instances_in(in_part ? run(partial, deadline).out : query(words, deadline));
-}
-
-std::vector<gce::Instance> Program::list_in_full(const std::string& project, Deadline& deadline) const {
-    const Words words = {"compute", "instances", "list", "--project=" + project,
-                         "--format=json(selfLink,id,status,metadata,disks)"};
-    return instances_in(run(reading(config_, words), deadline).out);
+    const json::Value answer = parse_output(in_part ? run(partial, deadline).out : query(words, deadline));
+    std::vector<gce::Instance> instances;
+    for (const auto& resource : json::items(answer)) instances.push_back(gce::read_instance(resource));
+    return instances;
 }
 
 gce::InstanceList Program::list(const std::string& project, Deadline& deadline) {
@@ -119,28 +101,11 @@ gce::Instance Program::get(const gce::Vm& vm, Deadline& deadline) {
         }
     } catch (const Error& error) {
         if (error.fault() != Fault::gcloud) throw;
-        return describe(vm, deadline);
+        return gce::read_instance(parse_output(query({"compute", "instances", "describe", vm.name,
+                                                      "--project=" + vm.project, "--zone=" + vm.zone, "--format=json"},
+                                                     deadline)));
     }
     throw gce::missing_vm();
-}
-
-gce::Instance Program::describe(const gce::Vm& vm, Deadline& deadline) const {
-    return gce::read_instance(parse_output(query(about_instance("describe", vm), deadline, is_whole_json)));
-}
-
-Dictionary Program::project_metadata(const std::string& project, Deadline& deadline) const {
-    const Words words = {"compute", "project-info", "describe", "--project=" + project, "--format=json"};
-    return gce::read_metadata(json::at(parse_output(query(words, deadline, is_whole_json)), "commonInstanceMetadata"));
-}
-
-gce::LoginProfile Program::login_profile(const std::string& project, Deadline& deadline) const {
-    const Words words = {"compute", "os-login", "describe-profile", "--project=" + project, "--format=json"};
-    return gce::read_login_profile(parse_output(query(words, deadline)));
-}
-
-Words Program::host_keys(const gce::Vm& vm, Deadline& deadline) const {
-    // All of them: asked for host keys alone, gcloud would fail for a VM that has published none.
-    return gce::read_host_keys(parse_output(query(about_instance("get-guest-attributes", vm), deadline)));
 }
 
 }  // namespace iapssh::gcloud

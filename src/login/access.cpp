@@ -1,143 +1,94 @@
 #include "iapssh/login/access.hpp"
 
-#include <algorithm>
 #include <future>
 
 #include "base/record.hpp"
 #include "iapssh/base/log.hpp"
+#include "iapssh/gce/api.hpp"
 #include "iapssh/gce/enrolment.hpp"
 #include "iapssh/login/keys.hpp"
+#include "iapssh/os/files.hpp"
 #include "iapssh/os/lock.hpp"
-#include "login/cached.hpp"
 
 namespace iapssh::login {
 namespace {
 
-struct ProfileFacts {
+struct Profile {
     Words users;
     std::int64_t key_expires = 0;
 };
 
-struct ListedVm {
-    std::string path;
-    Metadata metadata;
+template <typename Facts>
+struct Dated {
+    std::int64_t asked_at = 0;
+    Facts facts{};
 };
-
-Metadata summary_of(const gce::Instance& instance) {
-    return login::summary_of(instance.metadata, instance.windows);
-}
 
 }  // namespace
 
-std::string os_login_user(const Words& users, const std::string& requested) {
-    return has_word(users, requested) ? requested : first_set(users);
-}
-
-std::string AccessReader::cache_name(const char* what, const std::string& of) const {
-    return what + ("-" + digest({cache_.folder(), config_.identity(), of}));
-}
-
-std::string AccessReader::key_cache_name(const char* what, const std::string& of) const {
-    return cache_name(what, of + " " + public_key(config_.key_file()));
-}
-
-Metadata AccessReader::project(const std::string& project, Deadline& deadline) const {
-    return cached(cache_, cache_name("project", project), deadline,
-                  [&] { return summary_of(google_.project_metadata(project, deadline)); });
-}
-
-std::optional<Metadata> AccessReader::cached_vm(const gce::Vm& vm) const {
-    if (auto own = record::decode<Metadata>(cache_.get(cache_name("vm", vm.path())))) return own;
-    const auto list =
-        record::decode<std::vector<ListedVm>>(cache_.with_lifetime(list_lifetime).get(cache_name("vms", vm.project)));
-    if (!list) return std::nullopt;
-    const auto found = std::find_if(list->begin(), list->end(), [&](auto& one) { return one.path == vm.path(); });
-    return found == list->end() ? std::nullopt : std::optional(found->metadata);
-}
-
-void AccessReader::note_list(const std::string& project, const std::vector<gce::Instance>& instances) const {
-    std::vector<ListedVm> list;
-    list.reserve(instances.size());
-    for (const auto& instance : instances) list.push_back({instance.vm.path(), summary_of(instance)});
-    cache_.try_put(cache_name("vms", project), record::encode(list));
-}
-
-std::int64_t AccessReader::written_expiry(const std::string& place) const {
-    return record::decode<std::int64_t>(cache_.get(key_cache_name("expiry", place))).value_or(0);
-}
-
-void AccessReader::note_written_expiry(const std::string& place, std::int64_t expires) const {
-    cache_.try_put(key_cache_name("expiry", place), record::encode(expires));
-}
-
-gce::Instance AccessReader::get_instance(const gce::Vm& vm, Deadline& deadline) const {
-    std::future<void> meanwhile;
-    if (!cache_.has(cache_name("project", vm.project))) {
-        meanwhile = std::async(std::launch::async, [&, own = deadline]() mutable { project(vm.project, own); });
+template <typename Fetch>
+auto AccessReader::cached(const Words& about, std::int64_t since, Deadline& deadline, const Fetch& fetch) const {
+    using Kept = Dated<decltype(fetch())>;
+    const std::string name = "read-" + digest({cache_.folder(), config_.identity(), digest(about)});
+    std::optional<Kept> kept;
+    const auto is_there = [&] { return (kept = record::decode<Kept>(cache_.get(name))) && kept->asked_at >= since; };
+    if (!is_there()) {
+        os::do_once(name, deadline, is_there, [&] {
+            kept = Kept{deadline.clock().unix_nanoseconds(), fetch()};
+            cache_.try_put(name, record::encode(*kept));
+        });
     }
-    gce::Instance instance = google_.describe(vm, deadline);
-    if (meanwhile.valid()) meanwhile.get();
-    cache_.try_put(cache_name("vm", vm.path()), record::encode(summary_of(instance)));
-    return instance;
+    return kept->facts;
 }
 
-Access AccessReader::read(const gce::Instance& instance, Login requested, Deadline& deadline) const {
+Metadata AccessReader::project(const std::string& project, std::int64_t since, Deadline& deadline) const {
+    return cached({project}, since, deadline,
+                  [&] { return summary_of(gce::project_metadata(client_, project, deadline)); });
+}
+
+Access AccessReader::read(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline) const {
+    if (vm.in_group()) {
+        Access access{.instance = {.vm = vm, .status = "RUNNING"}, .login = requested_login(config_, call)};
+        // Each network may have its own host at that address.
+        access.login.host_key_alias = lower(join({"iap", vm.name, vm.network, vm.zone, vm.project}, "."));
+        return access;
+    }
+    credentials_.endpoints(deadline);  // so that one thread gets the token
+    auto meanwhile = std::async(std::launch::async, [&, own = deadline]() mutable { project(vm.project, 0, own); });
+    gce::Instance instance = gce::get_instance(client_, vm, deadline);
+    meanwhile.get();
+    return read(call, std::move(instance), 0, deadline);
+}
+
+Access AccessReader::read(const openssh::Call& call, gce::Instance instance, std::int64_t since,
+                          Deadline& deadline) const {
     if (!made_of(instance.id, "")) throw Error("Compute Engine gave no id for the VM", "", Fault::unsupported);
     const std::string& in = instance.vm.project;
     const std::string key = public_key(config_.key_file());
-    const auto [rules, on_vm, in_project] =
-        standing_of(summary_of(instance), project(in, deadline), requested.user, key);
-    Access access{.login = std::move(requested),
-                  .os_login = rules.os_login,
-                  .certificates = rules.certificates || (rules.os_login && config_.is_federated()),
-                  .blocks_project_keys = rules.blocks_project_keys,
-                  .guest_attributes = rules.guest_attributes,
-                  .beyond_native = rules.security_keys ? "OS Login security keys" : "",
-                  .misread = rules.misread};
-    Login& login = access.login;
-    login.host_key_alias = "compute." + instance.id;
-
-    if (access.os_login) {
-        const ProfileFacts profile = cached(cache_, key_cache_name("profile", in), deadline, [&] {
-            const gce::LoginProfile whole = google_.login_profile(in, deadline);
-            return ProfileFacts{whole.users, gce::key_in(whole, key).expires};
+    Login login = requested_login(config_, call);
+    Standing standing =
+        standing_of(summary_of(instance.metadata, instance.windows), project(in, since, deadline), login.user, key);
+    if (standing.os_login) {
+        const Profile profile = cached({in, key}, since, deadline, [&] {
+            const gce::LoginProfile whole = gce::login_profile(client_, in, deadline);
+            return Profile{whole.users, gce::key_in(whole, key).expires};
         });
-        login.user = os_login_user(profile.users, login.user);
-        const bool by_key = !access.certificates && access.beyond_native.empty() && !login.user.empty();
-        login.holds_until = by_key ? profile.key_expires : 0;
-    } else {
-        login.holds_until = std::max(on_vm.own_expires, in_project.own_expires);
+        if (!has_word(profile.users, login.user)) login.user = first_set(profile.users);
+        standing.certificates = standing.certificates || credentials_.effective(deadline).is_federated();
+        const bool by_key = !standing.certificates && !standing.security_keys && !login.user.empty();
+        standing.enrolled_until = by_key ? profile.key_expires : 0;
     }
-    access.enrolled = login.holds_until > deadline.clock().unix_seconds();
-    return access;
+    login.host_key_alias = "compute." + instance.id;
+    login.holds_until = standing.enrolled_until;
+    return {std::move(instance), standing, std::move(login)};
 }
 
-Standing AccessReader::standing(const gce::Vm& vm, const std::string& user, Deadline& deadline,
-                                const std::function<bool(const Standing&)>& enough) const {
-    const auto with = [&](std::optional<Metadata> own) {
-        if (!own) own = summary_of(get_instance(vm, deadline));
-        return standing_of(*own, project(vm.project, deadline), user, public_key(config_.key_file()));
-    };
-    const auto own = cached_vm(vm);
-    const bool is_fresh = !own && !cache_.has(cache_name("project", vm.project));
-    Standing first = with(own);
-    if (is_fresh || !enough || enough(first)) return first;
-    forget(vm.project, deadline);
-    return with(std::nullopt);
-}
-
-void require_native(const Access& access) {
-    if (!access.beyond_native.empty()) {
-        throw Error("native mode does not support " + access.beyond_native, "", Fault::unsupported);
-    }
-}
-
-void AccessReader::learn_host_keys(const gce::Vm& vm, const Access& access, Deadline& deadline) const {
+void AccessReader::learn_host_keys(const Access& access, Deadline& deadline) const {
     const Login& login = access.login;
     Words keys;
     try {
-        if (access.guest_attributes && login.host_key_checking != "no" && !knows_host(login)) {
-            keys = google_.host_keys(vm, deadline);
+        if (access.standing.guest_attributes && login.host_key_checking != "no" && !knows_host(login)) {
+            keys = gce::host_keys(client_, access.instance.vm, deadline);
         }
     } catch (const Error& error) {
         // Neither OS Login role may read guest attributes, and an organisation can forbid them.
@@ -147,18 +98,12 @@ void AccessReader::learn_host_keys(const gce::Vm& vm, const Access& access, Dead
     learn_host(login, keys, deadline);
 }
 
-void AccessReader::forget(const gce::Vm& vm, Deadline& deadline) const {
-    cache_.erase(cache_name("vm", vm.path()));
-    cache_.erase(key_cache_name("expiry", vm.path()));
-    forget(vm.project, deadline);
-}
-
-void AccessReader::forget(const std::string& project, Deadline& deadline) const {
-    for (const auto& name :
-         {cache_name("project", project), key_cache_name("profile", project), key_cache_name("expiry", project)}) {
-        const os::Lock lock = os::lock(name, deadline);  // a read that is under way must not outlast this
-        cache_.erase(name);
-    }
+Login with_own_keys(Login login, const std::string& requested_user) {
+    if (login.user.empty() || is_domain_user(requested_user)) login.user = requested_user;
+    std::erase_if(login.keys, [](const std::string& file) { return !os::exists(file); });
+    login.holds_until = gce::never;
+    login.own_keys = true;
+    return login;
 }
 
 }  // namespace iapssh::login

@@ -29,19 +29,16 @@ std::string KeyPlace::label() const {
 }
 
 void read_keys(const gce::Client& client, KeyPlace& place, Deadline& deadline) {
-    const gce::ApiReader reader(client);
     if (place.kind != KeyPlace::Kind::profile) {
         const Dictionary metadata = place.kind == KeyPlace::Kind::vm
-                                        ? reader.describe(place.vm, deadline).metadata
-                                        : reader.project_metadata(place.vm.project, deadline);
+                                        ? gce::get_instance(client, place.vm, deadline).metadata
+                                        : gce::project_metadata(client, place.vm.project, deadline);
         place.lines = gce::keys_in(metadata);
-        Metadata summary = summary_of(metadata);
-        std::erase_if(summary.switches, [](const std::string& one) { return one.starts_with("enable-oslogin"); });
-        place.reads_project = place.kind == KeyPlace::Kind::vm && !rules_of(summary, {}).blocks_project_keys;
+        place.reads_project = place.kind == KeyPlace::Kind::vm && !blocks_project_keys(summary_of(metadata));
         return;
     }
     place.account = client.credentials().account(deadline);
-    const gce::LoginProfile profile = reader.login_profile(place.vm.project, deadline);
+    const gce::LoginProfile profile = gce::login_profile(client, place.vm.project, deadline);
     place.profile_users = profile.users;
     place.lines.clear();
     for (const auto& key : profile.keys) {
@@ -57,16 +54,16 @@ bool is_ours(const gce::KeyLine& line, const std::string& own_key) {
     return !line.user.empty() && (line.is_jobs || line.blob == own_key);
 }
 
-gce::KeyLines keys_to_remove(const KeyPlace& place, const std::string& user, const std::string& own_key,
+gce::KeyLines keys_to_remove(const KeyPlace& place, const std::string& what, const std::string& own_key,
                              std::int64_t now) {
-    const bool is_profile = place.kind == KeyPlace::Kind::profile;
-    if (user.empty() && !is_profile) return gce::old_job_keys(place.lines, now, place.covered);
-    gce::KeyLines going;
-    for (const auto& line : place.lines) {
-        if (user.empty() ? line.is_old(now) : is_for(place, line, user) && is_ours(line, own_key)) {
-            going.push_back(line);
-        }
-    }
+    if (what.empty() && place.kind != KeyPlace::Kind::profile)
+        return gce::old_job_keys(place.lines, now, place.covered);
+    gce::KeyLines going = place.lines;
+    std::erase_if(going, [&](const gce::KeyLine& line) {
+        if (!is_ours(line, own_key)) return true;
+        if (what.empty()) return !line.is_old(now);
+        return gce::fingerprint_of(line.blob) != what && !(line.blob == own_key && is_for(place, line, what));
+    });
     return going;
 }
 
@@ -82,7 +79,7 @@ std::size_t count_other_keys(const KeyPlace& place, const std::string& user, con
                              std::int64_t now) {
     Words blobs;
     for (const auto& line : without(place.lines, going)) {
-        if (is_for(place, line, user) && line.expires.value_or(0) > now) append_new(blobs, {line.blob});
+        if (!line.user.empty() && is_for(place, line, user) && line.expires > now) append_new(blobs, {line.blob});
     }
     return blobs.size();
 }
@@ -93,7 +90,7 @@ Words users_left_without_key(const KeyPlace& place, const gce::KeyLines& going) 
     const gce::KeyLines staying = without(place.lines, going);
     for (const auto& line : going) {
         // The agent has dropped one that has expired already.
-        const bool counts = line.expires.value_or(0) > Clock().unix_seconds();
+        const bool counts = line.expires > Clock().unix_seconds();
         if (counts && !gce::has_lasting_key(staying, line.user) && !has_word(place.covered, line.user)) {
             append_new(users, {line.user});
         }

@@ -18,12 +18,13 @@ bool has_terminal(const os::Process& run, os::Runner& runner) {
     return made_of(trim(runner.run({{*ps, "-o", "tty=", "-p", std::to_string(run.id)}}, {}).out), "/");
 }
 
-std::string newness_name(const std::string& path) {
-    return "new-" + digest({public_key(path)});
-}
-
 os::Lock lock_file(const std::string& path, Deadline& deadline) {
     return os::lock(digest({os::real_path(path)}), deadline);
+}
+
+void append_lines(const std::string& path, const Words& lines) {
+    const std::string known = os::read_file(path).value_or("");
+    os::append_to_file(path, (known.empty() || known.ends_with('\n') ? "" : "\n") + join(lines, "\n") + "\n");
 }
 
 std::string keygen(os::Runner& runner, const Words& arguments, bool may_prompt, const std::string& remedy) {
@@ -44,20 +45,20 @@ bool is_in_a_job(const std::optional<os::Process>& run, os::Runner& runner) {
     return !(run ? has_terminal(*run, runner) : os::can_prompt());
 }
 
-void ensure_key_pair(const std::string& path, bool ask_passphrase, const std::optional<os::Process>& run,
+bool ensure_key_pair(const std::string& path, bool ask_passphrase, const std::optional<os::Process>& run,
                      os::Runner& runner, Deadline& deadline) {
     const std::string public_path = os::real_path(path) + ".pub";
-    if (os::exists(path) && os::exists(public_path)) return;
+    if (os::exists(path) && os::exists(public_path)) return false;
     const os::Lock lock = lock_file(path, deadline);
     if (os::exists(public_path)) {
-        if (os::exists(path)) return;
+        if (os::exists(path)) return false;
         throw Error(public_path + " has no private key beside it", "Restore " + path + ", or move the .pub away");
     }
     if (os::exists(path)) {
         const std::string line =
             keygen(runner, {"-y", "-f", path}, ask_passphrase, "Restore " + public_path + " with 'ssh-keygen -y'");
         os::write_atomically(public_path, line, 0644, os::Keep::through_crash);
-        return;
+        return false;
     }
     (ask_passphrase ? log::warn : log::info)("creating the key " + path);
     os::make_folders(os::parent_folder(path));
@@ -72,8 +73,8 @@ void ensure_key_pair(const std::string& path, bool ask_passphrase, const std::op
     keygen(runner, arguments, ask_passphrase, "Check that " + os::parent_folder(path) + " is writable");
     os::rename_path(draft, os::real_path(path));
     os::rename_path(draft + ".pub", public_path);
-    os::Store("keys").try_put(newness_name(path), "");
     deadline.restart();  // a person may have been typing
+    return true;
 }
 
 gce::NewKey read_public_key(const std::string& path) {
@@ -83,18 +84,6 @@ gce::NewKey read_public_key(const std::string& path) {
     return {"", parts[0], parts[1], join({parts.begin() + 2, parts.end()}, " ")};
 }
 
-bool claim_new_key(const std::string& path) {
-    const os::Store store("keys");
-    const os::Lock first(newness_name(path));
-    if (!first || !store.has(newness_name(path))) return false;
-    store.erase(newness_name(path));
-    return true;
-}
-
-bool is_job_key(const std::string& path) {
-    return gce::is_job_comment(read_public_key(path).comment);
-}
-
 std::string file_with_host_key(const Login& login) {
     for (const auto& path : login.known_hosts) {
         if (contains("\n" + os::read_file(path).value_or(""), "\n" + login.host_key_alias + " ")) return path;
@@ -102,17 +91,33 @@ std::string file_with_host_key(const Login& login) {
     return {};
 }
 
-void learn_host(const Login& login, const Words& keys, Deadline& deadline) {
+void learn_host(const Login& login, Words keys, Deadline& deadline) {
     const std::string& path = login.known_hosts.at(0);
     // Without this folder ssh could not remember a host key, and would trust a new one every time.
     os::make_folders(os::parent_folder(path));
     if (keys.empty()) return;
     const os::Lock lock = lock_file(path, deadline);
     if (knows_host(login)) return;
-    const std::string known = os::read_file(path).value_or("");
-    std::string added = known.empty() || known.ends_with('\n') ? "" : "\n";
-    for (const auto& key : keys) added += login.host_key_alias + " " + key + "\n";
-    os::append_to_file(path, added);
+    for (auto& key : keys) key.insert(0, login.host_key_alias + " ");
+    append_lines(path, keys);
+}
+
+KeptHostKeys::KeptHostKeys(const Login& login, Deadline& deadline)
+    : path_(login.known_hosts.back()),
+      lines_(split_list(os::read_file(path_).value_or(""), "\n")),
+      deadline_(deadline) {}
+
+KeptHostKeys::~KeptHostKeys() {
+    try {
+        const os::Lock lock = lock_file(path_, deadline_);
+        // gcloud replaces the keys of a VM that has published others.
+        const std::string now = "\n" + os::read_file(path_).value_or("");
+        std::erase_if(
+            lines_, [&](const std::string& line) { return contains(now, "\n" + line.substr(0, line.find(' ') + 1)); });
+        if (!lines_.empty()) append_lines(path_, lines_);
+    } catch (const Error& error) {
+        log::warn(error.what());
+    }
 }
 
 }  // namespace iapssh::login

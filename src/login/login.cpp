@@ -1,7 +1,6 @@
 #include "iapssh/login/login.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/record.hpp"
 #include "iapssh/login/keys.hpp"
@@ -21,37 +20,47 @@ bool is_domain_user(const std::string& user) {
     return user.find_first_of("@\\") != std::string::npos;
 }
 
+openssh::Call ssh_flags_of(const gcloud::Config& config) {
+    Words words;
+    for (const auto& flag : config.flags().words({gcloud::Reach::ssh})) {
+        append(words, split_list(flag.substr(flag.find('=') + 1), whitespace));
+    }
+    return openssh::parse(openssh::Tool::ssh, words, [](auto&) { return false; });
+}
+
 Login requested_login(const gcloud::Config& config, const openssh::Call& call) {
-    Login login{.user = openssh::user_of(call),
-                .port = openssh::port_of(call).value_or(22),
+    const openssh::Call flags = ssh_flags_of(config);
+    Login login{.user = first_set({openssh::user_of(flags), openssh::user_of(call)}),
+                .port = openssh::port_of(flags).value_or(openssh::port_of(call).value_or(22)),
                 .keys = {config.key_file()},
                 .host_key_alias = "compute.INSTANCE_ID",
                 .host_key_checking = openssh::host_key_checking(call),
                 .known_hosts = config.known_hosts_files(),
-                .holds_until = std::numeric_limits<std::int64_t>::max()};
+                .options = openssh::session_options(flags),
+                .holds_until = gce::never};
     if (login.user.empty()) login.user = os::user_name();
     require_user_name(login.user);
     return login;
 }
 
-Remembered::Remembered(const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm) {
-    Words parts = config.flags().words({gcloud::Reach::login, gcloud::Reach::ssh});
-    append(parts, {vm.path(), config.identity(), public_key(config.key_file()),
-                   record::encode(requested_login(config, call))});
-    name_ = digest(parts);
+std::string Remembered::name() const {
+    Words parts = config_.flags().words({gcloud::Reach::login});
+    append(parts, {vm_.path(), config_.identity(), public_key(config_.key_file()),
+                   record::encode(requested_login(config_, call_))});
+    return digest(parts);
 }
 
 std::optional<Login> Remembered::recall(const Clock& clock) const {
-    auto login = record::decode<Login>(store_.get(name_));
-    if (!login || login->holds_until <= clock.unix_seconds() || !knows_host(*login)) return std::nullopt;
+    auto login = record::decode<Login>(store_.get(name()));
+    if (!login || login->holds_until <= clock.unix_seconds()) return std::nullopt;
+    if (login->by_gcloud) return login;
     // The name may have passed to a new VM, with another id and other rules. Only its host key shows that.
     login->host_key_checking = "yes";
-    login->new_key = false;
-    return login;
+    return knows_host(*login) ? login : std::nullopt;
 }
 
 void Remembered::remember(const Login& login) const {
-    store_.try_put(name_, record::encode(login));
+    store_.try_put(name(), record::encode(login));
 }
 
 }  // namespace iapssh::login

@@ -18,19 +18,19 @@ bool runs_under_sshpass() {
     return false;
 }
 
-bool brings_key(const openssh::Call& call, os::Runner& runner) {
+}  // namespace
+
+bool brings_key(const openssh::Call& call, bool with_agent, os::Runner& runner) {
     const Words files = openssh::all_values(call, "identityfile");
     const auto is_there = [](const std::string& file) {
-        return os::exists(os::expand_path(file, os::current_folder(), os::environment()));
+        return contains(file, "%") || os::exists(os::expand_path(file, os::current_folder(), os::environment()));
     };
     if (std::any_of(files.begin(), files.end(), is_there)) return true;
     // Ansible's own agent comes as an option.
     const std::string agent = openssh::first_value(call, "identityagent").value_or(os::env("SSH_AUTH_SOCK"));
-    const auto ssh_add = os::exists(agent) ? os::find_program("ssh-add") : std::nullopt;
+    const auto ssh_add = with_agent && os::exists(agent) ? os::find_program("ssh-add") : std::nullopt;
     return ssh_add && runner.run({{*ssh_add, "-l"}, {{"SSH_AUTH_SOCK", agent}}}, {.timeout = Seconds(30)}).status == 0;
 }
-
-}  // namespace
 
 Password password_of(const openssh::Call& call) {
     // Ansible says so for every host that has none.
@@ -42,13 +42,6 @@ Password password_of(const openssh::Call& call) {
 
 bool never_enrols(bool enrol, const openssh::Call& call, const gce::Vm& vm) {
     return !enrol || vm.in_group() || is_domain_user(openssh::user_of(call));
-}
-
-Keys keys_for(bool enrol, const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm, Password password,
-              os::Runner& runner) {
-    if (never_enrols(enrol, call, vm)) return Keys::own_only;
-    const bool brings = password != Password::none || (!os::exists(config.key_file()) && brings_key(call, runner));
-    return brings ? Keys::own_first : Keys::enrolled;
 }
 
 }  // namespace iapssh::login

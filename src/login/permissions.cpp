@@ -16,6 +16,7 @@ HeldPermissions held_permissions(const gce::Client& client, const gce::Instance&
             const bool here = resource == Resource::project || permission.resource == resource;
             if (here && !has_word(held.for_vm, permission.name)) asked.push_back(permission.name);
         }
+        if (resource != Resource::project && vm.vm.zone.empty()) break;
         if (asked.empty() || (resource == Resource::service_account && vm.service_account.empty())) continue;
         try {
             append(held.for_vm, gce::held_permissions(client, resource, vm, asked, deadline));
@@ -54,8 +55,8 @@ std::string name_of(Need need) {
     return names.at(static_cast<std::size_t>(need));
 }
 
-MissingPermissions missing_permissions(const HeldPermissions& held, const gce::Instance& vm, const Access* access,
-                                       const std::set<Need>& needs) {
+MissingPermissions missing_permissions(const HeldPermissions& held, const gce::Instance& vm, const Standing* access,
+                                       bool needs_lookup) {
     // A project's keys reach all of its VMs, so whoever writes them must be able to act as any of its accounts.
     std::vector<Permission> lacking = permissions();
     lacking.push_back(
@@ -66,13 +67,13 @@ MissingPermissions missing_permissions(const HeldPermissions& held, const gce::I
     const auto has = [&](Need need) {
         return std::none_of(lacking.begin(), lacking.end(), [&](const Permission& one) { return one.need == need; });
     };
-    // gcloud writes a key to the VM when it may not write to the project.
+    // A key goes to the VM when it may not go to the project.
     const bool can_enrol =
         has(Need::instance_keys) || (has(Need::project_keys) && (access == nullptr || !access->blocks_project_keys));
     // Not knowing the kind of login, name both kinds' permissions unless one kind would work.
     const bool no_way_in = access == nullptr && !can_enrol && !has(Need::os_login);
     const bool os_login = access != nullptr ? access->os_login : no_way_in;
-    const bool must_enrol = access != nullptr ? !os_login && !access->enrolled && !can_enrol : no_way_in;
+    const bool must_enrol = access != nullptr ? !os_login && access->enrolled_until == 0 && !can_enrol : no_way_in;
 
     MissingPermissions missing;
     for (const auto& permission : lacking) {
@@ -83,7 +84,7 @@ MissingPermissions missing_permissions(const HeldPermissions& held, const gce::I
                 required = true;
                 break;
             case Need::lookup:
-                required = needs.contains(Need::lookup);
+                required = needs_lookup;
                 useful = true;
                 break;
             case Need::os_login:
@@ -100,10 +101,10 @@ MissingPermissions missing_permissions(const HeldPermissions& held, const gce::I
                 break;
             case Need::guest_attributes:
                 useful = access != nullptr && access->guest_attributes;
-                required = useful && needs.contains(Need::guest_attributes);
                 break;
             case Need::service_account:
-                required = !vm.service_account.empty() && (os_login || access == nullptr || !access->enrolled);
+                required =
+                    !vm.service_account.empty() && (os_login || access == nullptr || access->enrolled_until == 0);
                 useful = vm.id.empty();
                 break;
         }

@@ -6,23 +6,25 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "iapssh/base/error.hpp"
-#include "iapssh/os/environment.hpp"
 
 namespace iapssh::net {
 namespace {
 
 namespace urls = boost::urls;
 
-std::string either_case(const std::string& variable) {
-    const std::string value = os::env(variable);
-    return value.empty() ? os::env(upper(variable)) : value;
+std::string either_case(const Dictionary& variables, const std::string& name) {
+    return first_set({value_of(variables, name), value_of(variables, upper(name))});
 }
 
-bool is_exempt(const std::string& host, const std::string& port) {
-    for (std::string entry : split_list(lower(either_case("no_proxy")), ", ")) {
+std::string proxy_url(const Dictionary& variables, bool tls) {
+    return first_set({either_case(variables, tls ? "https_proxy" : "http_proxy"), either_case(variables, "all_proxy")});
+}
+
+bool is_exempt(const Endpoint& to) {
+    for (std::string entry : split_list(lower(either_case(to.route.variables, "no_proxy")), ", ")) {
         if (entry == "*") return true;
         entry.erase(0, entry.find_first_not_of("*."));
-        for (const auto& name : {lower(host), lower(host) + ":" + port}) {
+        for (const auto& name : {lower(to.host), lower(to.host) + ":" + to.port}) {
             if (name == entry || name.ends_with("." + entry)) return true;
         }
     }
@@ -36,12 +38,11 @@ urls::url_view parse_url(const std::string& text, const std::string& what) {
     return *url;
 }
 
-std::optional<Proxy> proxy_from_environment(const Endpoint& to) {
-    const std::string variable = to.tls ? "https_proxy" : "http_proxy";
-    std::string text = either_case(variable);
-    if (text.empty() || is_exempt(to.host, to.port)) return std::nullopt;
+std::optional<Proxy> proxy_from_variables(const Endpoint& to) {
+    std::string text = proxy_url(to.route.variables, to.tls);
+    if (text.empty() || is_exempt(to)) return std::nullopt;
     if (!contains(text, "://")) text = "http://" + text;
-    const auto url = parse_url(text, upper(variable));
+    const auto url = parse_url(text, "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY");
     return Proxy{url.host_address(), url.has_port() ? std::string(url.port()) : "80",
                  url.has_userinfo() ? url.user() + ":" + url.password() : ""};
 }
@@ -66,7 +67,7 @@ Endpoint endpoint_at(const Route& route, const std::string& url, const std::stri
                     .route = route};
     if (parsed.has_query()) result.target += "?" + std::string(parsed.encoded_query());
     result.port = parsed.has_port() ? std::string(parsed.port()) : result.tls ? "443" : "80";
-    if (!route.proxy && !route.direct) result.route.proxy = proxy_from_environment(result);
+    if (!route.proxy) result.route.proxy = proxy_from_variables(result);
     return result;
 }
 
@@ -77,8 +78,8 @@ Endpoint endpoint(const Route& route, const std::string& base, const std::string
     return result;
 }
 
-std::string unusable_proxy_scheme() {
-    const std::string proxy = either_case("https_proxy");
+std::string unusable_proxy_scheme(const Dictionary& variables) {
+    const std::string proxy = proxy_url(variables, true);
     return contains(proxy, "://") && !proxy.starts_with("http://") ? proxy.substr(0, proxy.find(':')) : "";
 }
 

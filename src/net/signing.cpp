@@ -32,6 +32,24 @@ std::string base64(const std::string& bytes) {
     return text;
 }
 
+std::optional<std::string> from_base64(const std::string& text) {
+    std::string bytes(text.size(), '\0');
+    const int size =
+        EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), bytes_of(text), static_cast<int>(text.size()));
+    if (size <= 0) return std::nullopt;
+    // OpenSSL counts the padding as zeros.
+    bytes.resize(static_cast<std::size_t>(size) - (text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0));
+    return base64(bytes) == text ? std::optional(bytes) : std::nullopt;
+}
+
+std::string sha256(const std::string& bytes) {
+    start_openssl();
+    std::string sum(32, '\0');
+    EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<unsigned char*>(sum.data()), nullptr, EVP_sha256(),
+               nullptr);
+    return sum;
+}
+
 std::optional<std::string> sign_jwt(const std::string& header, const std::string& claims, const std::string& pem) {
     start_openssl();
     const Owned<BIO, BIO_free> source(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));

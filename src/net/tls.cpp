@@ -81,7 +81,7 @@ SSL_CTX* new_tls_context(const std::string& ca_file) {
                         : SSL_CTX_load_verify_file(context.get(), ca_file.c_str()) != 1) {
         throw Error("cannot load certificate authorities from " + (ca_file.empty() ? "the system" : ca_file),
                     ca_file.empty() ? "Install ca-certificates, or set SSL_CERT_FILE"
-                                    : "Check gcloud's core/custom_ca_certs_file");
+                                    : "Check REQUESTS_CA_BUNDLE and gcloud's core/custom_ca_certs_file");
     }
     return context.release();
 }

@@ -1,5 +1,4 @@
 // HTTPS and WebSocket, in one file so that Beast is compiled once.
-#include <atomic>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
@@ -9,6 +8,8 @@
 #include <boost/beast/websocket.hpp>
 #include <boost/beast/websocket/ssl.hpp>
 #include <future>
+#include <map>
+#include <mutex>
 #include <thread>
 
 #include "iapssh/base/format.hpp"
@@ -30,8 +31,6 @@ using Message = http::request<http::string_body>;
 // After these, another try may fare better than waiting on.
 constexpr Seconds request_timeout{60};
 constexpr Seconds handshake_timeout{10};
-// A server may have given up on a connection that has been silent for longer.
-constexpr Seconds longest_unused{5};
 constexpr Seconds ping_interval{5};
 constexpr Milliseconds glance{100};
 constexpr int most_silent_intervals = 3;
@@ -61,7 +60,7 @@ public:
         start([&result](const error_code& error, auto&&... /*rest*/) { result = error; });
         io_.restart();
         while (!result) {
-            if (!late && (Steady::now() >= end_ || is_unwanted_)) {
+            if (!late && Steady::now() >= end_) {
                 late = true;
                 error_code ignored;
                 socket_.close(ignored);
@@ -111,9 +110,6 @@ public:
         check(error);
     }
 
-    // From any thread.
-    void give_up() { is_unwanted_ = true; }
-
 private:
     std::vector<asio::ip::tcp::endpoint> resolve(const std::string& host, const std::string& port) {
         error_code error;
@@ -132,7 +128,7 @@ private:
         auto answer = look_up.get_future();
         std::thread(std::move(look_up)).detach();
         while (answer.wait_for(glance) != std::future_status::ready) {
-            if (Steady::now() >= end_ || is_unwanted_) check(asio::error::timed_out);
+            if (Steady::now() >= end_) check(asio::error::timed_out);
         }
         asio::ip::tcp::resolver::results_type found;
         std::tie(found, error) = answer.get();
@@ -159,33 +155,7 @@ private:
     const std::optional<Proxy>& proxy_;
     const Deadline& deadline_;
     Steady::time_point end_;
-    std::atomic<bool> is_unwanted_ = false;
 };
-
-// Connects and secures `tls` on another thread, while this one makes the request. A failure to make it comes first.
-// False if that took so long that a new connection is better.
-bool connect_while(const std::function<void()>& make, asio::io_context& io, Tls& tls, const Endpoint& to,
-                   const Deadline deadline, Seconds timeout) {
-    const auto started = Steady::now();
-    Steps steps(io, tls.next_layer(), to, deadline, timeout);
-    auto connected = std::async(std::launch::async, [&] {
-        steps.connect();
-        steps.secure(tls);
-    });
-    try {
-        make();
-    } catch (...) {
-        steps.give_up();
-        throw;
-    }
-    const bool is_fresh = Steady::now() - started < longest_unused;
-    if (is_fresh) {
-        connected.get();
-    } else {
-        steps.give_up();
-    }
-    return is_fresh;
-}
 
 Message message_of(const Request& request) {
     Message message(request.body.empty() ? http::verb::get : http::verb::post, request.to.target, 11, request.body);
@@ -196,9 +166,12 @@ Message message_of(const Request& request) {
 }
 
 asio::ssl::context& context_for(const Endpoint& to) {
-    // One process has one route for TLS, and so one set of authorities.
-    static asio::ssl::context context(new_tls_context(to.route.ca_file));
-    return context;
+    static std::mutex mutex;
+    static std::map<std::string, asio::ssl::context> contexts;
+    const std::lock_guard lock(mutex);
+    const std::string& authorities = to.route.ca_file;
+    if (!contexts.contains(authorities)) contexts.emplace(authorities, new_tls_context(authorities));
+    return contexts.at(authorities);
 }
 
 class WebSocket final : public Link {
@@ -336,26 +309,13 @@ Reply Http::send(const Request& request, const Deadline& deadline) {
     asio::io_context io;
     if (!to.tls) {
         Socket socket(io);
-        Steps steps(io, socket, to, deadline, request_timeout);
-        steps.connect();
-        return steps.exchange(socket, message);
+        Steps(io, socket, to, deadline, handshake_timeout).connect();
+        return Steps(io, socket, to, deadline, request_timeout).exchange(socket, message);
     }
     Tls tls(io, context_for(to));
-    Steps steps(io, tls.next_layer(), to, deadline, request_timeout);
-    steps.connect();
-    steps.secure(tls);
-    return steps.exchange(tls, message);
-}
-
-Reply Http::send_when_made(const Endpoint& to, const MakeRequest& make, const Deadline& deadline) {
-    if (!to.tls) return send(make(), deadline);
-    asio::io_context io;
-    Tls tls(io, context_for(to));
-    Request request;
-    if (!connect_while([&] { request = make(); }, io, tls, to, deadline, request_timeout)) {
-        return send(request, deadline);
-    }
-    Message message = message_of(request);
+    Steps opening(io, tls.next_layer(), to, deadline, handshake_timeout);
+    opening.connect();
+    opening.secure(tls);
     return Steps(io, tls.next_layer(), to, deadline, request_timeout).exchange(tls, message);
 }
 
@@ -367,17 +327,6 @@ Upgrade open_link(asio::io_context& io, const Request& request, const Deadline& 
     steps.connect();
     steps.secure(stream.next_layer());
 
-    return upgrade(std::move(link), steps, request);
-}
-
-Upgrade open_link(asio::io_context& io, const Endpoint& to, const MakeRequest& make, const Deadline& deadline) {
-    auto link = std::make_unique<WebSocket>(io, to);
-    Tls& tls = link->stream().next_layer();
-    Request request;
-    if (!connect_while([&] { request = make(); }, io, tls, to, deadline, handshake_timeout)) {
-        return open_link(io, request, deadline);
-    }
-    Steps steps(io, tls.next_layer(), to, deadline, handshake_timeout);
     return upgrade(std::move(link), steps, request);
 }
 

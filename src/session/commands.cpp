@@ -1,6 +1,7 @@
 #include "iapssh/session/commands.hpp"
 
 #include "iapssh/base/quoting.hpp"
+#include "iapssh/gcloud/commands.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/os/system.hpp"
 
@@ -19,6 +20,26 @@ openssh::Option no_connect_timeout() {
     return keyword("ConnectTimeout", "86400");
 }
 
+Options key_options(const Login& login) {
+    Options options;
+    for (const auto& key : login.keys) options.push_back(keyword("IdentityFile", ssh_config_path(key)));
+    if (!login.certificate.empty()) options.push_back(keyword("CertificateFile", ssh_config_path(login.certificate)));
+    if (!login.own_keys) options.push_back(keyword("IdentitiesOnly", "yes"));
+    Words known_hosts = login.known_hosts;
+    for (auto& path : known_hosts) path = ssh_config_path(path);
+    return options + Options{keyword("UserKnownHostsFile", join(known_hosts, " ")),
+                             keyword("StrictHostKeyChecking", login.host_key_checking), keyword("CheckHostIP", "no"),
+                             keyword("HashKnownHosts", "no")};
+}
+
+// gcloud writes a new line for each new time. So calls share one, until half of the key's life has passed.
+std::string with_shared_expiry(const std::string& flag) {
+    const auto lifetime =
+        flag.starts_with("--ssh-key-expire-after=") ? parse_duration(after_last(flag, '=')) : std::nullopt;
+    const std::int64_t half = lifetime.value_or(Seconds(0)).count() / 2;
+    return half == 0 ? flag : "--ssh-key-expiration=" + format_utc((Clock().unix_seconds() / half + 2) * half);
+}
+
 }  // namespace
 
 Options keep_alive() {
@@ -34,19 +55,13 @@ Seconds silence_limit(const Call& call) {
 }
 
 Options login_options(const Login& login, const Words& proxy) {
+    // Without the VM's id and the user, ssh can only use gcloud's master.
+    if (login.by_gcloud) return Options{keyword("ProxyCommand", "false")} + login.options;
     login::require_user_name(login.user);
-    Options options = {keyword("ProxyCommand", ssh_proxy_command(proxy)), keyword("ProxyUseFdpass", "no"),
-                       keyword("User", login.user), keyword("Port", std::to_string(login.port))};
-    for (const auto& key : login.keys) options.push_back(keyword("IdentityFile", ssh_config_path(key)));
-    if (!login.certificate.empty()) options.push_back(keyword("CertificateFile", ssh_config_path(login.certificate)));
-    if (!login.own_keys) options.push_back(keyword("IdentitiesOnly", "yes"));
-    Words known_hosts = login.known_hosts;
-    for (auto& path : known_hosts) path = ssh_config_path(path);
-    return options +
-           Options{keyword("HostKeyAlias", login.host_key_alias), keyword("UserKnownHostsFile", join(known_hosts, " ")),
-                   keyword("StrictHostKeyChecking", login.host_key_checking), keyword("CheckHostIP", "no"),
-                   keyword("HashKnownHosts", "no")} +
-           login.options;
+    return Options{keyword("ProxyCommand", ssh_proxy_command(proxy)), keyword("ProxyUseFdpass", "no"),
+                   keyword("User", login.user), keyword("Port", std::to_string(login.port)),
+                   keyword("HostKeyAlias", login.host_key_alias)} +
+           key_options(login) + login.options;
 }
 
 Options Control::options() const {
@@ -56,8 +71,7 @@ Options Control::options() const {
             keyword("ControlPersist", persist)};
 }
 
-os::Command master_command(const Call& call, const gce::Vm& /*vm*/, const Login& login, const Words& proxy,
-                           const std::string& socket, Seconds persist, bool has_password) {
+Options master_options(const Call& call, const std::string& socket, Seconds persist, bool has_password) {
     // Without -v it keeps no stream of its starter's, and writes no log.
     const Options own = {{'T'},
                          {'f'},
@@ -72,21 +86,35 @@ os::Command master_command(const Call& call, const gce::Vm& /*vm*/, const Login&
     // A prompt for a password would make a refused key look like a second factor.
     const Options defaults =
         keep_alive() + (has_password ? Options{} : Options{keyword("PasswordAuthentication", "no")});
-    return openssh::command_for({openssh::Tool::ssh,
-                                 login_options(login, proxy) + own + openssh::transport_options(call) + defaults,
-                                 {openssh::alias_of(call)}});
+    return own + openssh::transport_options(call) + defaults;
 }
 
-os::Command session_command(const Call& call, const gce::Vm& /*vm*/, const Login& login, const Words& proxy,
+os::Command gcloud_command(const gcloud::Config& config, const Call& call, const gce::Vm& vm, const Login& login,
+                           const Options& options, bool quiet, Words flags) {
+    for (const auto& flag : config.flags().words({gcloud::Reach::login})) flags.push_back(with_shared_expiry(flag));
+    if (login.own_keys) flags.emplace_back("--plain");
+    return gcloud::session_command(config, call, vm, flags, login.own_keys ? key_options(login) + options : options,
+                                   quiet);
+}
+
+os::Command session_command(const Call& call, const gce::Vm& vm, const Login& login, const Words& proxy,
                             const Control& control) {
     Options route = control.options() + Options{no_connect_timeout()};
     // Under a user that OS Login has chosen, ssh_config may have forwards that would stay on the master unseen.
     if (call.tool == openssh::Tool::ssh && !control.socket.empty() && !control.listens &&
-        openssh::forwards_of(call).empty()) {
+        openssh::forwards_of({call.tool, login.options + call.options}).empty()) {
         route.push_back(keyword("ClearAllForwardings", "yes"));
     }
-    // gcloud's extra options are ssh's, and not all of them scp's or sftp's.
+    // The options of --ssh-flag are ssh's, and not all of them scp's or sftp's.
     Login fitted = login;
+    for (auto& option : fitted.options) {
+        if (!option.value) continue;
+        // On the VM, its own name stands for its address.
+        for (const char* token : {"%INSTANCE%", "%INTERNAL%"}) {
+            option.value = replace_all(*option.value, token, vm.name);
+        }
+        option.value = replace_all(*option.value, "%USER%", login.user);
+    }
     if (call.tool != openssh::Tool::ssh) {
         std::erase_if(fitted.options, [](auto& option) { return option.letter != 'o'; });
     }

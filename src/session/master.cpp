@@ -1,32 +1,121 @@
 #include "iapssh/session/master.hpp"
 
-#include "iapssh/openssh/intent.hpp"
+#include "iapssh/base/format.hpp"
+#include "iapssh/base/log.hpp"
+#include "iapssh/gcloud/commands.hpp"
+#include "iapssh/gcloud/failure.hpp"
+#include "iapssh/gcloud/start_script.hpp"
+#include "iapssh/login/enrol.hpp"
+#include "iapssh/login/first_contact.hpp"
+#include "iapssh/login/keys.hpp"
 #include "iapssh/session/commands.hpp"
 #include "iapssh/session/report.hpp"
 
 namespace iapssh::session {
+namespace {
+
+// gcloud waits for a minute, in silence, for a key that it has written.
+constexpr Seconds gclouds_patience{90};
+
+Seconds persist_of(const MasterRequest& request, const login::Login& login) {
+    const Seconds persist = request.persist.value_or(Seconds(1));
+    // Its master has to outlast gcloud's own end.
+    return login.by_gcloud && request.persist && persist.count() != 0 ? std::max(persist, Seconds(5)) : persist;
+}
+
+os::Command by_gcloud(Backend& backend, const MasterRequest& request, const login::Login& login, const Words& flags) {
+    using openssh::keyword;
+    openssh::Call call{
+        openssh::Tool::ssh,
+        {{'T'}, {'p', std::to_string(login.port)}, keyword("StrictHostKeyChecking", login.host_key_checking)},
+        {request.vm.name}};
+    if (const auto user = openssh::user_of(request.call); !user.empty()) call.options.push_back({'l', user});
+    const auto options = master_options(request.call, request.socket.path(), persist_of(request, login),
+                                        request.password != login::Password::none);
+    return gcloud::unattended(gcloud_command(backend.config(), call, request.vm, login, options, false, flags));
+}
+
+// gclouds that enrol at once conflict, so the first goes alone, as does one that has failed beside others.
+SshResult run_gcloud(Backend& backend, const MasterRequest& request, const login::Login& login, Deadline& deadline) {
+    const gcloud::Config& config = backend.config();
+    const login::FirstContact contact(config, request.vm, deadline);
+    const auto is_first = [&] { return !login.own_keys && !contact.has_logged_in(login.user); };
+    os::Lock turn = is_first() || request.has_failed ? contact.take_turn() : os::Lock();
+    if (!is_first() && !request.has_failed) turn.release();
+    // A job's key may expire in OS Login, and in metadata only beside another. gcloud's dry run writes to the first
+    // alone.
+    if (is_first() && login::is_job_key(config.key_file()) &&
+        !contains(join(config.flags().words({gcloud::Reach::login}), " "), "--ssh-key-expir")) {
+        const Words flags = {"--dry-run", sformat("--ssh-key-expire-after={}h", login::job_key_lifetime.count())};
+        backend.gcloud.run(by_gcloud(backend, request, login, flags), deadline);
+    }
+
+    const os::Lock slot = gcloud::wait_for_start_slot(deadline);
+    const login::KeptHostKeys kept(login, deadline);
+    deadline.set_left(std::max<Milliseconds>(deadline.left(), turn ? gclouds_patience : Seconds(0)));
+    const os::Command command = gcloud::with_start_script(by_gcloud(backend, request, login, {}));
+    SshResult result = run_reporting(backend.runner, command, {}, deadline, request.password);
+    if (contains(result.run.err, " ssh metadata")) {
+        contact.note_write();
+        log::announce(sformat("gcloud has enrolled the key {} for user {} in the metadata of {}", config.key_file(),
+                              login.user,
+                              contains(result.run.err, "instance ssh metadata") ? request.vm.label()
+                                                                                : "the project " + request.vm.project));
+    }
+    if (result.run.status == 0 && !login.own_keys) contact.note_login(login.user);
+    return result;
+}
+
+// No proxy of iapssh's has seen that connection. So only words can tell that it was the VM that refused.
+Error failure_with_gcloud(Backend& backend, const gce::Vm& vm, SshResult result, const login::Login& login) {
+    const std::string& said = result.run.err;
+    if (result.report.prompted || contains(said, "Permission denied (") || contains(said, "Too many authentication")) {
+        result.report.stage = tunnel::Stage::host_key_accepted;
+        return failure_of(result, login, backend.principal());
+    }
+    if (contains(said, "Host key verification failed")) {
+        return {"ssh does not trust its host key", "Run 'gcloud compute ssh " + vm.arguments() + "' to see why",
+                Fault::host_key};
+    }
+    const Error error = gcloud::explain(said, backend.config(), vm, login.port);
+    return result.run.status == gcloud::bad_usage ? error.as(Fault::other) : error;
+}
+
+}  // namespace
 
 os::Command master_command(Backend& backend, const MasterRequest& request, const login::Login& login,
                            const Deadline& deadline) {
-    return master_command(request.call, request.vm, login,
-                          backend.proxy_command(request.vm, login.port, deadline.wait()), request.socket.path(),
-                          request.persist, request.password != login::Password::none);
+    using openssh::operator+;
+    if (login.by_gcloud) return by_gcloud(backend, request, login, {});
+    const auto& [call, vm, socket, persist, password, has_failed] = request;
+    return openssh::command_for(
+        {openssh::Tool::ssh,
+         login_options(login, backend.proxy_command(vm, login.port, deadline.wait())) +
+             master_options(call, socket.path(), persist_of(request, login), password != login::Password::none),
+         {openssh::alias_of(call)}});
 }
 
-void start_master(Backend& backend, os::Runner& runner, const MasterRequest& request, const login::Login& login,
-                  Deadline& deadline) {
-    const auto& [call, vm, socket, persist, password] = request;
+void start_master(Backend& backend, const MasterRequest& request, const login::Login& login, Deadline& deadline) {
+    const auto& [call, vm, socket, persist, password, has_failed] = request;
     const std::string account = backend.principal();
-    socket.announce({openssh::host_of(call), vm, login, account, backend.name(), deadline.clock().unix_seconds()});
+    login::Login known = login;
+    if (login.by_gcloud && !login.own_keys) known.user.clear();  // OS Login may replace it
+    socket.announce({openssh::host_of(call), vm, known, account, login.by_gcloud ? "gcloud" : backend.name(),
+                     deadline.clock().unix_seconds()});
     // A master whose record was damaged needed nothing else.
     if (socket.answers()) return;
-    const ProxyParams params{
-        .socket = socket.path(), .silence_seconds = silence_limit(call).count(), .persist_seconds = persist.count()};
-    const SshResult result =
-        run_reporting(runner, master_command(backend, request, login, deadline), params, deadline, password);
+    const ProxyParams params{.socket = socket.path(),
+                             .silence_seconds = silence_limit(call).count(),
+                             .persist_seconds = persist_of(request, login).count()};
+    const SshResult result = login.by_gcloud
+                                 ? run_gcloud(backend, request, login, deadline)
+                                 : run_reporting(backend.runner, master_command(backend, request, login, deadline),
+                                                 params, deadline, password);
     if (!socket.answers()) {
+        if (result.run.status != 0 && login.by_gcloud) throw failure_with_gcloud(backend, vm, result, login);
         if (result.run.status != 0) throw failure_of(result, login, account);
-        throw Error("the shared connection ended as soon as it was open", "Raise 'persist'", Fault::network);
+        if (persist)
+            throw Error("the shared connection ended as soon as it was open", "Raise 'persist'", Fault::network);
     }
     os::note_answer(deadline);
 }

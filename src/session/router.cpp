@@ -1,9 +1,5 @@
 #include "iapssh/session/router.hpp"
 
-#include "iapssh/gce/retry.hpp"
-#include "iapssh/gcloud/commands.hpp"
-#include "iapssh/login/first_contact.hpp"
-#include "iapssh/login/keys.hpp"
 #include "iapssh/os/processes.hpp"
 #include "iapssh/os/sockets.hpp"
 #include "iapssh/session/connections.hpp"
@@ -42,19 +38,19 @@ Router::Way Router::way_for(const Call& call, const gce::Vm& vm) const {
 }
 
 bool Router::shares(const Call& call) const {
-    return options_.reuse && can_share(call, options_.run.has_value());
+    Call whole = call;
+    if (call.tool == openssh::Tool::ssh) whole.options = login::ssh_flags_of(backend_.config()).options + call.options;
+    return options_.reuse && can_share(whole, options_.run.has_value());
 }
 
 std::optional<Login> Router::login_for(const Way& way, const gce::Vm& vm, Purpose purpose) {
     if (options_.check_vm && options_.plan == nullptr) options_.check_vm(vm, deadline_);
-    const auto access = get_login(backend_, runner_, way.call, vm, purpose, options_, deadline_);
-    return access ? std::optional(access->login) : std::nullopt;
+    return get_login(backend_, way.call, vm, way.socket, purpose, options_, deadline_);
 }
 
-os::Command Router::command_for(const Call& call, const gce::Vm& vm, const std::optional<Login>& login,
-                                const Control& control) {
-    if (login) {
-        return session_command(call, vm, *login, backend_.proxy_command(vm, login->port, deadline_.wait()), control);
+os::Command Router::command_for(const Call& call, const gce::Vm& vm, const Login& login, const Control& control) {
+    if (!login.by_gcloud || (!control.socket.empty() && !control.listens)) {
+        return session_command(call, vm, login, backend_.proxy_command(vm, login.port, deadline_.wait()), control);
     }
     if (call.tool == openssh::Tool::sftp) return sftp_with_gcloud(call, vm);
 
@@ -62,10 +58,7 @@ os::Command Router::command_for(const Call& call, const gce::Vm& vm, const std::
     if (openssh::first_value(call, "connecttimeout")) {
         options.push_back(keyword("ConnectTimeout", std::to_string(deadline_.wait().count())));
     }
-    const Words flags =
-        gce::retried(deadline_, [&] { return backend_.key_flags(call, vm, options_.plan != nullptr, deadline_); },
-                     {[&] { return backend_.get(vm, deadline_); }});
-    return gcloud::session_command(backend_.config(), call, vm, flags, options, options_.run.has_value());
+    return gcloud_command(backend_.config(), call, vm, login, options, options_.run.has_value());
 }
 
 void Router::open_ahead(const Call& given, const gce::Vm& vm) {
@@ -100,7 +93,7 @@ std::optional<Login> Router::try_master(const Way& way, const gce::Vm& vm, int c
 Login Router::own_login(const Way& way, const gce::Vm& vm) {
     // A call that shares is here because its master has just come as far as a prompt, with the Login on its record.
     const auto tried = shares(way.call) ? way.socket.master() : std::nullopt;
-    return tried ? tried->login : *login_for(way, vm, Purpose::other_program);
+    return tried ? tried->login : *login_for(way, vm, Purpose::own);
 }
 
 Socket Router::share(const Call& given, const gce::Vm& vm) {
@@ -130,30 +123,35 @@ os::Command Router::connect(const Call& given, const gce::Vm& vm) {
         const bool fits = (user.empty() || user == master->login.user) &&
                           openssh::port_of(way.call).value_or(master->login.port) == master->login.port;
         if (fits && options_.plan == nullptr) note_caller(named->socket(), os::own_id());
-        if (fits) return command_for(way.call, vm, shared_login_ = master->login, {named->socket().path()});
+        if (fits) return command_for(way.call, vm, shared_login_.emplace(master->login), {named->socket().path()});
     }
     shared_login_ = try_master(way, vm, os::own_id());
-    if (shared_login_) return command_for(way.call, vm, shared_login_, {way.socket.path()});
-    const auto login = options_.reuse ? own_login(way, vm) : login_for(way, vm, Purpose::own);
+    if (shared_login_) return command_for(way.call, vm, *shared_login_, {way.socket.path()});
+    const Login login = options_.reuse ? own_login(way, vm) : *login_for(way, vm, Purpose::exec);
     return command_for(way.call, vm, login, list_own(way.call, vm, login, named));
 }
 
 Router::Prepared Router::prepare(const Call& given, const gce::Vm& vm, const os::Process& caller) {
     const Way way = way_for(given, vm);
     if (const auto login = try_master(way, vm, caller.id)) return {*login, {way.socket.path()}};
-    return {own_login(way, vm), {}};
+    const Login login = own_login(way, vm);
+    if (!login.by_gcloud || options_.plan != nullptr) return {login, {}};
+    // Plain ssh cannot log in as gcloud does. It gets a master that no other call finds, and that ends soon after it.
+    const Way apart{way.call, Socket::of_own()};
+    options_.persist = Seconds(5);
+    return {*login_for(apart, vm, Purpose::share), {apart.socket.path()}};
 }
 
-Control Router::list_own(const Call& call, const gce::Vm& vm, const std::optional<Login>& login,
+Control Router::list_own(const Call& call, const gce::Vm& vm, const Login& login,
                          const std::optional<NamedMaster>& named) {
     const bool is_master = named && named->is_to_start();
     if ((openssh::forwards_of(call).empty() && !is_master) || options_.plan != nullptr) return {};
     if (is_master) named->link();
     const Socket socket = is_master ? named->socket() : Socket::of_own();
-    announce_own(socket, call,
-                 {openssh::host_of(call), vm, login.value_or(login::requested_login(backend_.config(), call)),
-                  backend_.principal(), backend_.name(), deadline_.clock().unix_seconds()},
-                 is_master);
+    announce_own(
+        socket, call,
+        {openssh::host_of(call), vm, login, backend_.principal(), backend_.name(), deadline_.clock().unix_seconds()},
+        is_master);
     return {socket.path(), true, is_master ? openssh::first_value(call, "controlpersist").value_or("no") : "no"};
 }
 

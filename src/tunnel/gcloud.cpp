@@ -7,8 +7,8 @@
 
 #include "iapssh/gcloud/commands.hpp"
 #include "iapssh/gcloud/failure.hpp"
+#include "iapssh/gcloud/start_script.hpp"
 #include "iapssh/tunnel/byte_queue.hpp"
-#include "tunnel/gcloud_start.hpp"
 #include "tunnel/local_end.hpp"
 
 namespace iapssh::tunnel {
@@ -101,7 +101,8 @@ private:
 }  // namespace
 
 void carry_with_gcloud(const gcloud::Program& gcloud, Stream& stream, Deadline& deadline) {
-    const os::Command command = without_deadlock(gcloud::tunnel_command(gcloud.config(), stream.vm, stream.port));
+    const os::Command command =
+        gcloud::with_start_script(gcloud::tunnel_command(gcloud.config(), stream.vm, stream.port));
     os::Lock slot = gcloud::wait_for_start_slot(deadline);
     boost::asio::io_context io;
     Pipes pipes(io);

@@ -2,8 +2,8 @@
 
 #include "iapssh/gcloud/commands.hpp"
 #include "iapssh/gcloud/failure.hpp"
+#include "iapssh/gcloud/start_script.hpp"
 #include "iapssh/os/files.hpp"
-#include "tunnel/gcloud_start.hpp"
 
 namespace iapssh::tunnel {
 namespace {
@@ -19,8 +19,8 @@ void listen_with_gcloud(const gcloud::Program& gcloud, const Listening& listenin
     const auto explain = [&](const std::string& log) {
         return gcloud::explain(log, config, listening.vm, listening.port);
     };
-    const os::Command command =
-        without_deadlock(gcloud::listening_command(config, listening.vm, listening.port, listening.local_port));
+    const os::Command command = gcloud::with_start_script(
+        gcloud::listening_command(config, listening.vm, listening.port, listening.local_port));
     const std::string credentials = stamp_of_credentials(config);
     const os::Pipe out = os::make_pipe();
     const os::Pipe err = os::make_pipe();

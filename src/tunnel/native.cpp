@@ -24,8 +24,12 @@ constexpr Milliseconds tick{200};
 
 class Pump {
 public:
-    Pump(const gce::Client& client, Stream& stream, Deadline& deadline)
-        : client_(client), credentials_(client.credentials()), stream_(stream), deadline_(deadline) {}
+    Pump(gce::Credentials& credentials, Stream& stream, Deadline& deadline)
+        : credentials_(credentials),
+          endpoints_(credentials.endpoints(deadline)),
+          stream_(stream),
+          deadline_(deadline),
+          token_(credentials.token("", deadline)) {}
 
     void connect() {
         const gce::Vm& vm = stream_.vm;
@@ -87,19 +91,11 @@ private:
 
     // True once the session is open on a new link; false if the relay closed that link first.
     bool open(const std::string& verb, const net::Pairs& query, Deadline& deadline) {
-        const auto make_request = [&] {
-            net::Request request = client_.relay_request(verb, query, token_);
+        const auto upgrade = [&] {
+            net::Request request = endpoints_.relay_request(verb, query, token_);
             request.headers.emplace_back("Origin", "bot:iap-tunneler");
             request.headers.emplace_back("Sec-WebSocket-Protocol", subprotocol);
-            return request;
-        };
-        const auto with_first_token = [&] {
-            token_ = credentials_.token("", deadline);
-            return make_request();
-        };
-        const auto upgrade = [&] {
-            return token_.empty() ? net::open_link(io_, make_request().to, with_first_token, deadline)
-                                  : net::open_link(io_, make_request(), deadline);
+            return net::open_link(io_, request, deadline);
         };
         link_.reset();
         net::Upgrade answer = upgrade();
@@ -111,7 +107,7 @@ private:
         // IAM denies only after the upgrade, with a close code.
         if (answer.status == 403) {
             throw Error("something on the way to IAP refused the WebSocket (HTTP 403)",
-                        "Have proxies and firewalls allow WebSockets to " + client_.relay_base(), Fault::network);
+                        "Have proxies and firewalls allow WebSockets to " + endpoints_.relay_base(), Fault::network);
         }
         if (!answer.link || (!answer.subprotocol.empty() && answer.subprotocol != subprotocol)) {
             throw Error(sformat("the relay's handshake is not the one expected (HTTP {})", answer.status), "Try again",
@@ -226,8 +222,8 @@ private:
         Milliseconds pause{0};
     };
 
-    const gce::Client& client_;
     gce::Credentials& credentials_;
+    const gce::Endpoints endpoints_;
     Stream& stream_;
     Deadline& deadline_;
     std::string token_;
@@ -243,8 +239,8 @@ private:
 
 }  // namespace
 
-void carry_natively(const gce::Client& client, Stream& stream, Deadline& deadline) {
-    Pump pump(client, stream, deadline);
+void carry_natively(gce::Credentials& credentials, Stream& stream, Deadline& deadline) {
+    Pump pump(credentials, stream, deadline);
     pump.connect();
     pump.carry();
 }

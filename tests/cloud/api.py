@@ -81,6 +81,7 @@ def admit(request, method, permission=None, resource=""):
     """Counts the call, and returns the world if the caller may make it."""
     world = request.app["world"]
     world.counts["api"] += 1
+    world.calls.append(request.headers)
     world.payers.add(request.headers.get("X-Goog-User-Project"))
     principal_of(request)
     if world.faults.api_errors:

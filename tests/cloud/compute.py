@@ -141,6 +141,8 @@ async def write_metadata(request, method, metadata, scope, target):
     world = admit(request, None, "compute." + method, target)
     if method.startswith("projects."):
         draw_on_quota(world, "project_writes", target)
+    if world.faults.write_errors:
+        raise ApiError(world.faults.write_errors.pop(0), "The service is currently unavailable.")
     if world.faults.before_write:
         world.faults.before_write.pop(0)(metadata)
     if meets_conflict(world) or body.get("fingerprint") != metadata_json(metadata)["fingerprint"]:

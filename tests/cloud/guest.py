@@ -4,6 +4,7 @@ Every sshd is an unprivileged process. libnss_wrapper gives it its own users, wh
 So sudo and shutdown are stand-ins, from guest_bin.
 """
 import asyncio
+import base64
 import datetime
 import json
 import os
@@ -25,13 +26,21 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def unexpired(line, hours_ahead=0):
-    parts = line.split(None, 3)
-    if len(parts) < 4 or parts[2] != "google-ssh":
-        return True
+def is_whole(blob):
+    """Whether it is at least three strings of SSH's wire format, or the two of Ed25519, and nothing more."""
+    rest, fields = base64.b64decode(blob, validate=True), []
+    while len(rest) >= 4 and (end := 4 + int.from_bytes(rest[:4], "big")) <= len(rest):
+        fields, rest = [*fields, rest[4:end]], rest[end:]
+    return not rest and len(fields) >= (2 if fields[:1] == [b"ssh-ed25519"] else 3)
+
+
+def counts_as_key(line, hours_ahead=0):
+    _, blob, comment = [*line.split(None, 2), "", ""][:3]
     try:
-        expiry = datetime.datetime.strptime(json.loads(parts[3])["expireOn"], "%Y-%m-%dT%H:%M:%S%z")
-        return expiry.timestamp() > time.time() + hours_ahead * 3600
+        if not comment.startswith("google-ssh"):
+            return is_whole(blob)
+        expiry = datetime.datetime.strptime(json.loads(comment[10:])["expireOn"], "%Y-%m-%dT%H:%M:%S%z")
+        return is_whole(blob) and expiry.timestamp() > time.time() + hours_ahead * 3600
     except ValueError:
         return False
 
@@ -108,9 +117,9 @@ class Guest:
             sources.append(("projects/" + vm.project, world.projects[vm.project]))
         lines = [line.strip() for where, metadata in sources for item in ("ssh-keys", "sshKeys")
                  for line in metadata.get(item, "").splitlines() if ":" in line and world.key_arrived(where, line)]
-        accounts = [line.split(":", 1) for line in lines if unexpired(line, world.hours_ahead)]
+        accounts = [line.split(":", 1) for line in lines if counts_as_key(line, world.hours_ahead)]
         # With a user's last key goes its whole authorized_keys, and so the keys that Google never added.
-        self.named.update(line.split(":")[0] for line in lines)
+        self.named.update(line.split(":")[0] for line in lines if counts_as_key(line, -1e6))
         for user in self.named - {user for user, _ in accounts}:
             if " AAAA" in vm.local_users.get(user, ""):
                 del vm.local_users[user]

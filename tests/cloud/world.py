@@ -62,6 +62,7 @@ class Faults:
     key_delay: float = 0  # how long a new key takes to reach the VMs
     write_conflicts: int = 0  # how many of the next key writes get a 409 or a 412
     before_write: list = field(default_factory=list)  # functions of the metadata: what others do just before a write
+    write_errors: list = field(default_factory=list)  # statuses for the next metadata writes
     operation_errors: list = field(default_factory=list)  # statuses with which the next metadata writes finish
     operation_polls: int = 0  # how often a metadata write is seen running
     loses_writes: bool = False  # of metadata
@@ -113,6 +114,7 @@ class World:
         self.controller_account = None  # what the client's own metadata server says
         self.impersonations = []  # each a chain of accounts
         self.key_requests = []  # to OS Login
+        self.calls = []  # the headers of each API call
         self.payers = set()  # every X-Goog-User-Project
         self.projects = {}  # id -> metadata
         self.profiles = {}  # principal -> Profile

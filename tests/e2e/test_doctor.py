@@ -30,7 +30,7 @@ def broken(checks):
 def test_a_healthy_host(bed, web, tunnel):
     lines = bed.run("iapssh", "doctor", "web-1").stdout.splitlines()
     assert [line.split()[:2] for line in lines if line.startswith("  ")] == [
-        ["ok", name] for name in ["tools", "ansible.cfg", "login", "inventory", *LINKS]
+        ["ok", name] for name in ["tools", "ansible.cfg", "login", "client", "inventory", *LINKS]
     ] + [["ok", "native"], ["$", "iapssh"]] * (tunnel == "gcloud")
     assert "OpenSSH_" in lines[1] and "Google Cloud SDK" in lines[1] and "\x1b" not in "".join(lines)
     assert "Google recommends OS Login" in next(line for line in lines if line.split()[1:2] == ["key"])
@@ -116,10 +116,24 @@ def test_a_projects_keys_need_act_as_on_the_project(bed, web):
                             "--role=roles/iam.serviceAccountUser"]
 
 
-@pytest.mark.only("gcloud")
-def test_a_switch_that_gcloud_misreads(bed, web):
-    web.metadata["enable-oslogin"] = "1"
-    assert "'enable-oslogin=1'" in doctor(bed, "web-1")["web-1"]["key"]["detail"]
+@pytest.mark.parametrize("arguments", [["web-1"], ["--all"], ["-i", "/dev/null", "--project=shop-prod", "web-1"]])
+def test_a_first_day_ends_with_a_block_for_an_administrator(bed, web, arguments):
+    bed.write("hosts", "web-1 project=shop-prod\nweb-2 project=shop-prod")
+    bed.world.deny(*[line.split()[0] for line in bed.run("iapssh", "doctor", "--permissions").stdout.splitlines()[1:]])
+    printed = bed.run("iapssh", "doctor", "--wait=0", *arguments, status=1).stdout
+    block = printed.split("Send this to an administrator:\n\n")[1]
+    assert block.startswith(f"# {ACCOUNT} needs these roles in shop-prod")
+    bed.script("admin/gcloud", 'echo "$3 $4 $5"')
+    granted = bed.run("sh", "-e", input=block, env={"PATH": f"{bed.work}/admin:/bin"}).stdout.splitlines()
+    assert sorted(granted) == [f"shop-prod --member=user:{ACCOUNT} --role=roles/{role}" for role in (
+        "compute.instanceAdmin.v1", "compute.osAdminLogin", "compute.osLogin", "compute.viewer",
+        "iam.serviceAccountUser", "iap.tunnelResourceAccessor")]
+
+
+def test_another_hosts_refusal_is_no_failure_of_this_one(bed, web):
+    bed.write("hosts", f"web-1 zone={B} project=shop-prod\nlost zone={B}")
+    assert doctor(bed, "web-1", status=0)["setup"]["inventory"]["status"] == "warn"
+    assert broken(doctor(bed)["setup"]) == ["inventory"]
 
 
 def test_login_and_inventory(bed, web):

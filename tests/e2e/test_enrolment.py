@@ -1,25 +1,18 @@
-"""What the native tunnel writes to Google, and what it makes for that."""
-import copy
-import json
+"""What iapssh writes to Google, and what it makes for that."""
 import os
 import re
 import time
 
 import pytest
 
-from cloud.bed import ACCOUNT, ANSIBLE, GCLOUD, NEW_GCLOUD
+from cloud.bed import ACCOUNT, ANSIBLE, NEW_GCLOUD
 from cloud.world import Profile
 from helpers import B, fleet, qualified, refusal
+from key_lines import expiring, some_key, users_in
 
 native = pytest.mark.only("native")
 ROBOT = "robot@shop-prod.iam.gserviceaccount.com"
 PROJECT_WRITE = {"projects.setCommonInstanceMetadata": 1}
-
-
-def expiring(user, key, seconds, offset="+0000"):
-    """A line whose clock shows that many seconds from now in UTC."""
-    when = time.strftime("%FT%T", time.gmtime(time.time() + seconds)) + offset
-    return f"{user}:{' '.join(key.split()[:2])} google-ssh " + json.dumps({"userName": user, "expireOn": when})
 
 
 @pytest.fixture
@@ -31,7 +24,7 @@ def new(bed):
 
 @native
 def test_a_job_with_only_a_service_accounts_file(bed, version):
-    vms = fleet(bed, 12)
+    vms = fleet(bed, 4)
     bed.become_a_job()
     bed.env.update(GOOGLE_APPLICATION_CREDENTIALS=bed.service_account_file(ROBOT), AWX_PRIVATE_DATA_DIR="/runner")
     bed.faults.key_delay, bed.faults.operation_polls = 2, 2
@@ -49,7 +42,6 @@ def test_a_job_with_only_a_service_accounts_file(bed, version):
 @pytest.mark.parametrize("metadata, where", [
     ({}, "the metadata of the project shop-prod"), ({"enable-oslogin": "TRUE"}, f"the OS Login profile of {ACCOUNT}"),
     ({"block-project-ssh-keys": "TRUE"}, f"the metadata of web-0 (shop-prod/{B})")])
-@pytest.mark.both
 def test_an_enrolment_is_announced_and_a_jobs_key_expires_beside_a_lasting_one(bed, metadata, where):
     [vm] = fleet(bed, 1, **metadata)
     (vm.metadata if metadata else bed.world.projects["shop-prod"])["ssh-keys"] = "ada:" + bed.own_key()[1]
@@ -58,34 +50,18 @@ def test_an_enrolment_is_announced_and_a_jobs_key_expires_beside_a_lasting_one(b
                         said)
 
 
-@native
-@pytest.mark.parametrize("flags", [[], ["--ssh-key-expiration=2040-01-31T14:00:00+02:00"]], ids=["lasting", "expiring"])
-@pytest.mark.parametrize("case", ["project", pytest.param("blocked", marks=pytest.mark.slow), "legacy",
-                                  pytest.param("denied", marks=pytest.mark.slow)])
-def test_metadata_is_written_as_real_gcloud_writes_it(bed, new, case, flags):
-    other = bed.own_key()[1]
-    lines = "\r\n".join([f"bob:{other}", "", f"  carol:{other} é ", expiring("old", other, -60), "not a key",
-                         expiring("east", other, 3600, "+0200"), expiring("west", other, -3600, "-0200"),
-                         f"odd:{other.rsplit(' ', 1)[0]} google-ssh {{broken"]) + "\n"
-    project = bed.world.projects["shop-prod"]
-    project.update({"startup-script": '#!/bin/sh\necho "é\\"\t<&>\n', "ssh-keys": lines, "empty": ""})
-    new.metadata.update({"zebra": "1", "sshKeys" if case == "legacy" else "ssh-keys": lines})
-    if case == "blocked":
-        new.metadata["block-project-ssh-keys"] = "true"
-    if case == "denied":
-        bed.world.deny("compute.projects.setCommonInstanceMetadata")
-    before = copy.deepcopy((project, new.metadata))
-    bed.faults.operation_polls = 1
-    assert bed.where(*flags, "web-0") == new.place and not bed.gcloud_starts()
-    ours = copy.deepcopy((project, new.metadata))
-    project.update(before[0])
-    new.metadata.update(before[1])
-    bed.run(GCLOUD, "compute", "ssh", "web-0", f"--zone={B}", "--project=shop-prod", "--tunnel-through-iap", *flags,
-            "--command=true", env={"PATH": f"{bed.script('fake/ssh', 'exit 0').parent}:/usr/bin:/bin"})
-    assert ours == (project, new.metadata) != before
+def test_a_503_in_the_write_to_the_project_is_retried_there(bed, new):
+    bed.faults.write_errors = [503]
+    assert bed.where("web-0") == new.place and bed.world.writes == PROJECT_WRITE
 
 
-@native
+@pytest.mark.parametrize("switch, write", [("block-project-ssh-keys", "instances.setMetadata"),
+                                           ("enable-oslogin", "oslogin.import")])
+def test_a_switch_is_read_as_the_guest_agent_reads_it(bed, new, switch, write):
+    new.metadata[switch] = "1"
+    assert bed.where("--wait=0", "web-0", timeout=50) == new.place and bed.world.writes == {write: 1}
+
+
 @pytest.mark.parametrize("case", ["import", "renew", "sign"])
 def test_os_login_is_asked_as_real_gcloud_asks_it(bed, new, need, case):
     new.metadata.update({"enable-oslogin": "TRUE", "enable-oslogin-certificates": str(case == "sign")})
@@ -103,11 +79,10 @@ def test_os_login_is_asked_as_real_gcloud_asks_it(bed, new, need, case):
     assert asked[0] == asked[1] and len(asked[0]) == (2 if case == "sign" else 1)
 
 
-@native
 def test_what_others_write_meanwhile_is_kept(bed, new):
     def other_writer(number):
         def write(metadata):
-            metadata["ssh-keys"] = metadata.get("ssh-keys", "") + f"\nuser{number}:ssh-rsa KEY{number} x"
+            metadata["ssh-keys"] = metadata.get("ssh-keys", "") + f"\nuser{number}:{some_key(number)} x"
             metadata[f"item-{number}"] = "kept" if number else None
         return write
 
@@ -129,19 +104,18 @@ def test_eight_jobs_enrol_at_once(bed, new):
         jobs.append(bed.start("iapssh", "--persist=1", "--wait=60", f"job{number}@{qualified(new)}", "true", env=env))
     for job in jobs:
         bed.finish(job)
-    users = re.findall(r"^\w+", bed.world.projects["shop-prod"]["ssh-keys"], re.M)
+    users = users_in(bed.world.projects["shop-prod"])
     assert sorted(users) == [f"job{number}" for number in range(8)] and bed.counts["conflicts"] > 0
 
 
-@native
-@pytest.mark.parametrize("full", [{"ssh-keys": "bob:ssh-rsa " + "A" * 262_000}, dict.fromkeys("ab", "x" * 255_900)])
+@pytest.mark.parametrize("full", [{"ssh-keys": f"bob:{some_key(1)}\neve:{some_key(2)} " + "x" * 261_800},
+                                  dict.fromkeys("ab", "x" * 255_900)], ids=["one value", "all"])
 def test_full_metadata_is_refused(bed, new, full):
     bed.world.projects["shop-prod"].update(full)
     assert "no room for another key" in refusal(bed, "web-0", "true")
     assert bed.world.projects["shop-prod"] == full and not bed.world.writes
 
 
-@native
 def test_an_enrolment_that_has_no_effect_fails_at_once(bed, new):
     bed.faults.loses_writes = bed.faults.key_management_off = True
     assert "does not have it" in refusal(bed, "web-0", "true")
@@ -151,14 +125,12 @@ def test_an_enrolment_that_has_no_effect_fails_at_once(bed, new):
     assert "is full" in refusal(bed, "web-0", "true") and not bed.counts["tunnel attempts"]
 
 
-@native
 def test_a_write_that_fails_late_goes_to_the_vm_and_one_that_cannot_be_watched_counts(bed, new):
     bed.faults.operation_errors, bed.faults.operation_polls = [400], 1
     bed.world.deny("compute.zoneOperations.get")
     assert bed.where("web-0") == new.place and bed.world.writes == {"instances.setMetadata": 1}
 
 
-@native
 def test_the_offset_of_an_expiry_counts(bed, new):
     project, key = bed.world.projects["shop-prod"], bed.make_key()
     for user, line, writes in (("west", expiring("west", key, -3600, "-02:00"), {}),

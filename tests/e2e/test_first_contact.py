@@ -5,9 +5,8 @@ from helpers import B, adhoc_argv, fleet, landed, places, qualified
 
 
 @pytest.fixture
-def count(request, tunnel):
-    """Each VM costs the default tunnel a gcloud or two, so there are twenty only with --slow."""
-    return 20 if tunnel == "native" or request.config.getoption("--slow") else 5
+def count(request):
+    return 20 if request.config.getoption("--slow") else 4
 
 
 def first_contact(bed, vms, delay=20, version="2.14"):
@@ -20,7 +19,6 @@ def first_contact(bed, vms, delay=20, version="2.14"):
         "google_compute_engine", "google_compute_engine.pub", "google_compute_known_hosts"]
 
 
-@pytest.mark.both
 def test_project_metadata_with_guest_attributes(bed, count):
     vms = fleet(bed, count)
     bed.world.projects["shop-prod"]["enable-guest-attributes"] = "TRUE"
@@ -32,7 +30,6 @@ def test_project_metadata_with_guest_attributes(bed, count):
     assert sorted(bed.known_hosts.read_text().splitlines()) == ["# mine", "compute.1 ssh-ed25519 AAAA", *expected]
 
 
-@pytest.mark.both
 def test_os_login_with_a_409(bed, count, version):
     vms = fleet(bed, count, **{"enable-oslogin": "TRUE"})
     bed.faults.write_conflicts = 1
@@ -40,7 +37,6 @@ def test_os_login_with_a_409(bed, count, version):
     assert bed.world.writes == {"oslogin.import": 1} and bed.counts["conflicts"] == 1
 
 
-@pytest.mark.both
 def test_blocked_project_keys(bed, count):
     vms = fleet(bed, count, **{"block-project-ssh-keys": "TRUE"})
     first_contact(bed, vms)
@@ -48,17 +44,13 @@ def test_blocked_project_keys(bed, count):
     assert all(len(vm.metadata["ssh-keys"].splitlines()) == 1 for vm in vms)
 
 
-@pytest.mark.parametrize("conflicts", [1, 2])
-def test_a_412(bed, conflicts):
-    # After a conflict gcloud tries the VM's own metadata; after two it gives up.
+def test_a_412(bed):
     vms = fleet(bed, 3)
-    bed.faults.write_conflicts = conflicts
+    bed.faults.write_conflicts = 2
     first_contact(bed, vms, delay=2)
-    assert bed.counts["conflicts"] == conflicts
-    assert bed.counts["projects.setCommonInstanceMetadata"] == 1 and bed.counts["instances.setMetadata"] <= 1
+    assert bed.counts["conflicts"] == 2 and bed.world.writes == {"projects.setCommonInstanceMetadata": 1}
 
 
-@pytest.mark.both
 def test_an_expiring_key_is_written_once(bed):
     vms = fleet(bed, 3)
     result = bed.run(*adhoc_argv("--ssh-common-args=--ssh-key-expire-after=1h"))
@@ -67,7 +59,6 @@ def test_an_expiring_key_is_written_once(bed):
     assert '"expireOn"' in bed.world.projects["shop-prod"]["ssh-keys"]
 
 
-@pytest.mark.both
 def test_a_key_that_was_removed_is_enrolled_again(bed, web):
     other = bed.world.add_vm("shop-prod", B, "web-2")
     bed.where(qualified(web))

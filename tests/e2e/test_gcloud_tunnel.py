@@ -7,7 +7,7 @@ import pytest
 
 from cloud.bed import GCLOUD, NEW_GCLOUD
 
-pytestmark = pytest.mark.only("gcloud")
+pytestmark = [pytest.mark.only("gcloud"), pytest.mark.plain_starts]
 # With these a stall ends the call, and is not waited out.
 WATCHED = ["iapssh", "-oServerAliveInterval=4", "-oServerAliveCountMax=4", "web-1"]
 
@@ -49,6 +49,18 @@ def test_no_module_comes_from_the_current_folder_and_the_users_python_arguments_
     assert bed.counts["tunnels"] == 1, said.stderr
     own = bed.write(bed.root / "own.py", "import sys; print(sys.argv[1:], flush=True)")
     assert "exec(" not in bed.run(*proxy, env={"CLOUDSDK_PYTHON_ARGS": own}, input="").stdout.split("gcloud.py")[-2]
+
+
+@pytest.mark.parametrize("wrapper", [
+    'exec env -i $(env | grep -E "^(HOME|PATH|HTTPS_PROXY|NO_GCE|NSS_|LD_)") ${CLOUDSDK}',
+    'CLOUDSDK_PYTHON_ARGS="$CLOUDSDK_PYTHON_ARGS -W ignore -B" exec'],
+    ids=["passes on little", "appends"])
+def test_the_start_script_runs_under_a_wrapper(bed, web, wrapper):
+    kept = " ".join(f'"{name}=${name}"' for name in [*bed.env, "CLOUDSDK_PYTHON_ARGS", "CLOUDSDK_IAPSSH_START"]
+                    if name.startswith("CLOUDSDK_"))
+    bed.script(bed.bin / "gcloud", f'{wrapper.replace("${CLOUDSDK}", kept)} {GCLOUD} "$@"')
+    echo(bed, 1_000_000)
+    assert json.loads(bed.run("iapssh", "doctor", "--json").stdout)["setup"][0]["status"] == "ok"
 
 
 def test_doctor_tries_the_native_tunnel(bed, web):

@@ -134,9 +134,9 @@ def test_the_two_tunnels_mix(bed, web):
 
 @pytest.mark.parametrize("metadata, properties, flags, reason", [
     ("enable-oslogin-sk", {}, [], "security keys"),
-    (None, {"context_aware/use_client_certificate": "true"}, [], "mTLS"),
-    (None, {"core/universe_domain": "example.test"}, [], "the universe example.test"),
-    (None, {"proxy/type": "socks5"}, [], "a proxy of type socks5"),
+    (None, {"context_aware/use_client_certificate": "true"}, [], "context_aware/use_client_certificate"),
+    (None, {"core/universe_domain": "example.test"}, [], "core/universe_domain"),
+    (None, {"proxy/type": "socks5"}, [], "proxy/type"),
     (None, {}, ["--novel=1"], "the flag --novel"),
 ])
 def test_what_goes_to_gcloud(bed, web, metadata, properties, flags, reason):
@@ -164,15 +164,14 @@ def test_a_handshake_that_is_not_understood_goes_to_gcloud(bed, web, fault, valu
     (lambda authority: authority.server_context(GOOGLE_HOSTS, days=-1), "has expired")])
 def test_a_wrong_certificate_is_an_error(bed, web, make, words):
     bed.emulator.tls = make(bed.emulator.authority)
-    env = {"CLOUDSDK_AUTH_DISABLE_SSL_VALIDATION": "true"}
-    assert words in refusal(bed, qualified(web), "true", env=env)
-    assert words in refusal(bed, "proxy", qualified(web), "22", env=env)
+    assert words in bed.run("iapssh", "keys", status=1).stderr
+    assert words in refusal(bed, "proxy", qualified(web), "22")
     assert not bed.counts["api"] and not bed.world.requests and not bed.gcloud_starts()
 
 
 def test_the_systems_authorities(bed, web):
-    env = {"CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE": None}
-    assert "is not trusted" in refusal(bed, qualified(web), "true", env=env)
+    env = {"CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE": None, "REQUESTS_CA_BUNDLE": None}
+    assert "is not trusted" in refusal(bed, "proxy", qualified(web), "22", env=env)
     bed.run("openssl", "rehash", bed.root)
     assert fresh(bed, web, env={**env, "SSL_CERT_DIR": bed.root})
 
@@ -180,7 +179,7 @@ def test_the_systems_authorities(bed, web):
 def test_proxies_with_a_password(bed, web):
     bed.faults.proxy_password = "ada:p@ss/word"
     port = bed.emulator.proxy_port
-    assert "answered 407" in refusal(bed, qualified(web), "true")
+    assert "answered 407" in refusal(bed, "proxy", qualified(web), "22")
     assert fresh(bed, web, env={"HTTPS_PROXY": f"http://ada:p%40ss%2Fword@127.0.0.1:{port}"})
     bed.configure({"proxy/type": "http", "proxy/address": "127.0.0.1", "proxy/port": port, "proxy/username": "ada",
                    "proxy/password": "p@ss/word"})

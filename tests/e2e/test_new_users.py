@@ -1,20 +1,13 @@
-"""A key in metadata makes its user, so only one that was stated, or is there already, gets one."""
-import re
+"""A key in metadata makes its user, so only one that is listed, or is there already, gets one."""
 import shlex
 
 import pytest
 
 from cloud.bed import ANSIBLE, wait_until
 from helpers import B, adhoc_argv, fleet, landed, refusal, unreachable
-
-native = pytest.mark.only("native")
-
-
-def users_in(metadata):
-    return re.findall(r"^\w+", metadata.get("ssh-keys", ""), re.M)
+from key_lines import some_key, users_in
 
 
-@pytest.mark.both
 def test_a_typed_user_is_refused_on_every_path_until_enrol_is_stated(bed):
     [vm] = fleet(bed, 1)
     bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", "--wildcard").stdout)
@@ -28,22 +21,25 @@ def test_a_typed_user_is_refused_on_every_path_until_enrol_is_stated(bed):
     assert users_in(bed.world.projects["shop-prod"]) == ["deploy"]
 
 
-@native
-@pytest.mark.parametrize("plugin", [False, True])
-def test_in_a_run_only_a_file_states_a_user(bed, version, plugin):
+def test_in_a_run_only_the_list_allows_a_user(bed, version):
+    [vm] = fleet(bed, 1)
+    bed.make_key()
+    bed.ansible_cfg(iapssh="users = sa_web")
+    bed.write("group_vars/all.yml", "ansible_user: 'sa_{{ team }}'")
+    assert "'users = sa_web, sa_wbe'" in unreachable(bed, "-e", "team=wbe", version=version)
+    assert landed(bed, "-e", "team=web", version=version) == [vm.place]
+    assert users_in(bed.world.projects["shop-prod"]) == ["sa_web"]
+
+
+def test_a_user_from_a_template_or_a_look_up_is_not_made(bed, version):
     fleet(bed, 1)
     bed.make_key()
-    if plugin:
-        bed.run("iapssh", "init", "--plugin")
-    assert "enrol = yes" in unreachable(bed, version=version, env={"ANSIBLE_REMOTE_USER": "dpeloy"})
-    assert "enrol = yes" in unreachable(bed, "-e", "ansible_user=dpeloy", version=version)
-    assert "enrolled for root" in unreachable(bed, version=version, env={"USER": "root"})
-    bed.playbook("- {hosts: all, gather_facts: false, remote_user: deploy, tasks: [raw: 'true']}", "-u", "root",
-                 version=version)
-    assert users_in(bed.world.projects["shop-prod"]) == ["deploy"]
+    for user in ("sa_{{ team }}", "{{ lookup('env', 'WHO') }}"):
+        bed.write("group_vars/all.yml", f'ansible_user: "{user}"')
+        assert "no key was enrolled" in unreachable(bed, "-e", "team=wbe", version=version, env={"WHO": "dpeloy"})
+    assert not bed.world.writes
 
 
-@native
 def test_by_hand_neither_root_as_the_local_account_nor_a_variable_states_a_user(bed):
     fleet(bed, 1)
     for host in ("web-0", "root@web-0"):
@@ -52,21 +48,19 @@ def test_by_hand_neither_root_as_the_local_account_nor_a_variable_states_a_user(
     assert not bed.world.writes
 
 
-@pytest.mark.both
-def test_a_known_user_gets_no_further_than_it_is_known(bed, tunnel):
+def test_a_known_user_gets_no_further_than_it_is_known(bed):
     own, other, os_login = fleet(bed, 3)
     project = bed.world.projects["shop-prod"]
     os_login.metadata["enable-oslogin"] = "TRUE"
-    project["ssh-keys"] = "deploy:ssh-rsa A x"
-    own.metadata["ssh-keys"] = f"ops:{bed.make_key()}\napp:ssh-rsa B x"
+    project["ssh-keys"] = f"deploy:{some_key('A')} x"
+    own.metadata["ssh-keys"] = f"ops:{bed.make_key()}\napp:{some_key('B')} x"
     assert bed.where("ops@web-0") == own.place and not bed.world.writes
-    bed.run("iapssh", "app@web-0", "true", status=0 if tunnel == "native" else 255)
-    assert users_in(own.metadata) == ["ops", "app"] + ["app"] * (tunnel == "native")
+    bed.write("host_vars/web-0.yml", "ansible_user: app")
+    assert landed(bed, pattern="web-0") == [own.place] and users_in(own.metadata) == ["ops", "app", "app"]
     assert bed.where("deploy@web-1") == other.place and bed.where("anyone@web-2") == os_login.place
     assert users_in(project) == ["deploy", "deploy"]
 
 
-@native
 def test_at_a_terminal_plain_ssh_asks_and_a_runs_key_is_no_jobs(bed, version):
     fleet(bed, 1)
     bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", "--wildcard").stdout)
@@ -97,12 +91,11 @@ def test_a_run_hears_of_each_write_even_where_gcloud_is_execd(bed):
     assert "for user ada in the metadata of web-1" in result.stdout + result.stderr
 
 
-@native
 @pytest.mark.mitogen
-def test_under_the_plugin_a_write_is_reported_and_the_inventory_states_a_typed_user(bed, version, strategy):
+def test_under_the_plugin_a_write_is_reported_and_the_list_allows_a_typed_user(bed, version, strategy):
     fleet(bed, 1)
     bed.run("iapssh", "init", "--plugin")
     ping = ANSIBLE[version] / "ansible", "all", "-m", "ping", "-u", "deploy"
     assert "enrol = yes" in bed.run(*ping, status=4).stdout and not bed.world.writes
-    bed.write("group_vars/all.yml", "ansible_user: deploy")
+    bed.env["IAPSSH_USERS"] = "deploy"
     assert "for user deploy in the metadata of the project" in " ".join(bed.run(*ping).stderr.split())

@@ -8,6 +8,7 @@ import pytest
 from cloud.bed import ACCOUNT, NEW_GCLOUD, SOURCE
 from cloud.world import POOL, Profile
 from helpers import B, adhoc_argv, fleet, qualified, refusal
+from key_lines import job, some_key
 
 native = pytest.mark.only("native")
 ROBOT = "robot@shop-prod.iam.gserviceaccount.com"
@@ -19,14 +20,6 @@ def project_keys(bed):
     return bed.world.projects["shop-prod"].get("ssh-keys", "").splitlines()
 
 
-def job(bed, *arguments):
-    """On a machine of its own."""
-    (folder := bed.root / f"job{len(list(bed.root.glob('job*')))}").mkdir(0o700)
-    return bed.run("iapssh", "--persist=1", "--enrol=yes", *arguments, "true",
-                   env={"HOME": folder, "XDG_RUNTIME_DIR": folder, "CI": "1"}).stderr
-
-
-@pytest.mark.both
 def test_jobs_neither_lock_their_user_out_nor_pile_keys_up(bed):
     [vm] = fleet(bed, 1)
     key, vm.local_users["deploy"] = bed.own_key()
@@ -37,7 +30,6 @@ def test_jobs_neither_lock_their_user_out_nor_pile_keys_up(bed):
     assert bed.where("--enrol=no", "-i", key, "deploy@web-0") == vm.place
 
 
-@pytest.mark.both
 def test_an_expiry_that_was_asked_for_is_honoured_with_a_warning(bed):
     [vm] = fleet(bed, 1)
     key, vm.local_users["deploy"] = bed.own_key()
@@ -46,17 +38,15 @@ def test_an_expiry_that_was_asked_for_is_honoured_with_a_warning(bed):
     assert "refused the keys" in refusal(bed, "--wait=0", "--enrol=no", "-i", key, "deploy@web-0", "true")
 
 
-@native
 def test_a_job_replaces_the_old_keys_of_its_users_jobs(bed):
     fleet(bed, 1)
-    others = [f"bob:ssh-rsa B {OLD}", "ada:ssh-rsa C at home"]
-    bed.world.projects["shop-prod"]["ssh-keys"] = "\n".join([f"deploy:ssh-rsa A {OLD}", *others])
+    others = [f"bob:{some_key('B')} {OLD}", f"ada:{some_key('C')} at home"]
+    bed.world.projects["shop-prod"]["ssh-keys"] = "\n".join([f"deploy:{some_key('A')} {OLD}", *others])
     job(bed, "deploy@web-0")
     *kept, new = project_keys(bed)
     assert kept == others and re.fullmatch(r"deploy:\S+ \S+ iapssh-job-\d+", new)
 
 
-@pytest.mark.both
 def test_a_typo_or_a_hiccup_enrols_nothing(bed):
     [vm] = fleet(bed, 1)
     vm.local_users["ada"] = bed.start_agent()
@@ -65,10 +55,10 @@ def test_a_typo_or_a_hiccup_enrols_nothing(bed):
     assert bed.where("web-0") == vm.place and not bed.key.exists() and not bed.world.writes
 
 
-@native
 def test_plain_ssh_takes_the_inventorys_user_where_user_differs_from_passwd(bed):
     fleet(bed, 1)
     bed.write("group_vars/all.yml", "ansible_user: deploy")
+    bed.ansible_cfg(iapssh="users = deploy")
     bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", "--wildcard").stdout)
     bed.run("ssh", "-G", "web-0.iap")
     assert not bed.world.writes
@@ -77,7 +67,6 @@ def test_plain_ssh_takes_the_inventorys_user_where_user_differs_from_passwd(bed)
     assert bed.run("ssh", "ada@web-0.iap", "echo $USER").stdout == "ada\n"
 
 
-@native
 def test_enroll_is_enrol_and_an_unknown_variable_is_named(bed):
     fleet(bed, 1)
     for flags, env, line in ((["--enroll=no"], {}, ""), ([], {"IAPSSH_ENROLL": "no"}, ""), ([], {}, "enroll = no")):
@@ -97,14 +86,12 @@ def test_a_key_for_root_is_warned_of_in_a_run(bed):
     assert "that key is for root" in said
 
 
-@native
 def test_only_a_boot_disk_makes_a_vm_windows(bed):
     [vm] = fleet(bed, 1, **{"enable-oslogin": "TRUE"})
     vm.windows_disk_attached = True
     assert bed.where("web-0") == vm.place and bed.world.writes == {"oslogin.import": 1}
 
 
-@native
 def test_a_write_that_cannot_be_watched_goes_to_one_place_and_says_so(bed):
     fleet(bed, 1)
     bed.faults.operation_polls = 1
@@ -113,15 +100,15 @@ def test_a_write_that_cannot_be_watched_goes_to_one_place_and_says_so(bed):
     assert bed.world.writes == PROJECT_WRITE
 
 
-@pytest.mark.both
 def test_keys_are_listed_and_only_ours_are_removed(bed):
     plain, apart = fleet(bed, 2)
-    mine, theirs = bed.make_key(), "deploy:ssh-rsa THEIRS bob@laptop"
+    mine, theirs = bed.make_key(), f"deploy:{some_key('THEIRS')} bob@laptop"
     project = bed.world.projects["shop-prod"]
     project.update({"motd": "kept", "ssh-keys": "\r\n".join([
-        f"dpeloy:{mine}", f" {theirs}", f"deploy:{mine}", f"deploy:ssh-rsa A {OLD}", f"ci:ssh-rsa B {OLD}"])})
+        f"dpeloy:{mine}", f" {theirs}", f"deploy:{mine}",
+        f"deploy:{some_key('A')} {OLD}", f"ci:{some_key('B')} {OLD}"])})
     apart.metadata["ssh-keys"] = f"dpeloy:{mine}"
-    bed.world.profiles[ACCOUNT] = Profile(["ada_x"], {mine: 4_102_444_800_000_000, "ssh-rsa OTHER x": None})
+    bed.world.profiles[ACCOUNT] = Profile(["ada_x"], {mine: 4_102_444_800_000_000, f"{some_key('OTHER')} x": None})
 
     def listed(*arguments):
         return [(key["where"], key["user"], key["key"], key["expires"])
@@ -138,8 +125,8 @@ def test_keys_are_listed_and_only_ours_are_removed(bed):
     for user in ("dpeloy", "deploy", "ada_x"):
         said = bed.run("iapssh", "keys", "--remove", user, "--yes").stderr
         assert ("authorized_keys" in said) == (user == "dpeloy")
-    assert project == {"motd": "kept", "meanwhile": "kept", "ssh-keys": f" {theirs}\r\nci:ssh-rsa B {OLD}"}
-    assert not apart.metadata and list(bed.world.profiles[ACCOUNT].keys) == ["ssh-rsa OTHER x"]
+    assert project == {"motd": "kept", "meanwhile": "kept", "ssh-keys": f" {theirs}\r\nci:{some_key('B')} {OLD}"}
+    assert not apart.metadata and list(bed.world.profiles[ACCOUNT].keys) == [f"{some_key('OTHER')} x"]
 
 
 @pytest.mark.only("gcloud")
@@ -165,7 +152,6 @@ def test_gcloud_is_asked_for_a_federated_name_and_keeps_its_own_login(bed):
     assert len(bed.gcloud_starts()) == 1 and config.read_text() == before
 
 
-@pytest.mark.both
 def test_scopes_and_a_disabled_api_get_their_own_remedies(bed, web):
     bed.faults.narrow_scopes = True
     message = refusal(bed, "--wait=0", "web-1", "true")

@@ -15,7 +15,6 @@ def no_writes(bed):
     assert not bed.world.writes and not bed.key.exists()
 
 
-@pytest.mark.both
 def test_enrol_no_with_a_key_only_in_the_agent(bed, no_writes):
     public = bed.start_agent()
     plain, os_login = fleet(bed, 2)
@@ -32,7 +31,25 @@ def test_enrol_no_with_a_key_only_in_the_agent(bed, no_writes):
     assert bed.run("ssh", "web-1", "echo $USER").stdout == "ada_example_com\n"
 
 
-@pytest.mark.both
+@pytest.mark.parametrize("stated", ["in the inventory", "on the command line"])
+def test_a_key_that_the_vm_accepts_is_tried_before_any_write(bed, stated):
+    [vm] = fleet(bed, 1)
+    bed.make_key()
+    key, vm.local_users["deploy"] = bed.own_key()
+    if "inventory" in stated:
+        bed.write("group_vars/all.yml", f"ansible_user: deploy\nansible_ssh_private_key_file: {key}")
+        bed.run("iapssh", "init")
+    assert landed(bed, *["-u", "deploy", "--private-key", key] * ("command" in stated)) == [vm.place]
+    assert not bed.world.writes and bed.counts["tunnels"] == 1
+
+
+def test_enrol_no_where_guest_attributes_are_forbidden(bed, no_writes):
+    [vm] = fleet(bed, 1, **{"enable-guest-attributes": "TRUE"})
+    vm.local_users["ada"] = bed.start_agent()
+    bed.faults.guest_attributes_forbidden = True
+    assert bed.where("--enrol=no", "--wait=0", "web-0") == vm.place
+
+
 def test_a_given_key_is_tried_before_one_is_made(bed):
     key, public = bed.own_key()
     mine, other = fleet(bed, 2)
@@ -78,7 +95,6 @@ def test_sshpass_by_hand(bed, no_writes):
     assert bed.where("web-0") == vm.place and bed.counts["tunnels"] == 2
 
 
-@pytest.mark.only("native")
 def test_a_password_that_the_vm_never_asks_for_does_not_keep_the_key_from_being_enrolled(bed, version):
     [vm] = fleet(bed, 1)
     assert landed(bed, "-e", "ansible_password=for-sudo", version=version) == [vm.place] and bed.world.writes

@@ -29,18 +29,13 @@ def test_a_throttled_read_never_weakens_host_key_checking(bed, web):
     assert "its host key has changed" in bed.finish(call, status=255).stderr
 
 
-@pytest.mark.slow
 @pytest.mark.only("gcloud")
-def test_gcloud_slows_down_for_os_logins_quota(bed):
-    vms = fleet(bed, 16, **{"enable-oslogin": "TRUE"})
+def test_a_fleet_reads_os_logins_profile_once(bed):
+    fleet(bed, 4, **{"enable-oslogin": "TRUE"})
     bed.enrol_os_login("ada_example_com")
-    bed.world.quotas.oslogin_reads, bed.world.quotas.seconds = 14, 3600
-    run = bed.start("ansible", "all", "-b", "-f4", "-m", "raw", "-a", "true", env={"IAPSSH_WAIT": "0"})
-    while run.poll() is None and sum(" ssh " in start for start in bed.gcloud_starts()) < len(vms) + 4:
-        time.sleep(0.5)
-    bed.world.used.clear()
-    bed.finish(run)
-    assert bed.counts["throttled"]
+    bed.world.quotas.oslogin_reads, bed.world.quotas.seconds = 1, 3600
+    bed.run("iapssh", "open", "all")
+    assert not bed.counts["throttled"] and len(bed.connections()) == 4
 
 
 def test_a_zone_that_is_down_stops_only_its_own_look_ups(bed):

@@ -26,11 +26,6 @@ def test_heavy_libraries_and_linux_stay_in_their_places():
     assert users(r"__APPLE__|libproc|sysctl|kqueue") == {"src/os/macos.cpp"}
 
 
-def test_only_the_backend_and_doctor_look_at_the_tunnel_setting():
-    readers = [path.name for path in SOURCE.glob("src/**/*.cpp") if re.search(r"\bTunnel::\w", path.read_text())]
-    assert sorted(readers) == ["backend.cpp", "doctor.cpp", "settings.cpp"]
-
-
 def test_links_in_the_docs_lead_somewhere():
     pages = [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md"), *SOURCE.glob("examples/**/README.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]

@@ -4,6 +4,7 @@
 
 #include "iapssh/gcloud/credentials.hpp"
 #include "iapssh/openssh/intent.hpp"
+#include "key_lines.hpp"
 #include "support.hpp"
 
 // Stand-ins for the three seams: the clock, child processes and HTTP.
@@ -66,10 +67,6 @@ public:
         }
         return {404, "{}"};
     }
-    net::Reply send_when_made(const net::Endpoint& /*to*/, const net::MakeRequest& make,
-                              const Deadline& deadline) override {
-        return send(make(), deadline);
-    }
 
     std::map<std::string, net::Reply> replies;           // by the end of the path
     std::function<void(const net::Request&)> meanwhile;  // sees each request first, and may change the replies
@@ -95,7 +92,7 @@ protected:
         set("CLOUDSDK_CORE_ACCOUNT", "ada@example.com");
         os::make_folders(folder + "/.ssh");
         os::write_atomically(folder + "/.ssh/google_compute_engine", "private");
-        os::write_atomically(folder + "/.ssh/google_compute_engine.pub", "ssh-rsa KEY ada");
+        os::write_atomically(folder + "/.ssh/google_compute_engine.pub", keyed("<KEY> ada"));
     }
 
     const gce::Vm web{"shop-prod", "europe-west1-b", "web-1"};

@@ -27,10 +27,8 @@ enum class Fault {
     host_key,
     network,
     timed_out,
-    gcloud,           // it failed, and only its wording tells why
-    gcloud_in_burst,  // the same, right after many logins: a quota is the likely reason
-
-    unsupported,  // native mode does not understand something that gcloud may
+    gcloud,       // it failed, and only its wording tells why
+    unsupported,  // iapssh's own client or tunnel does not understand something that gcloud may
 };
 
 // An error as plain data, which can travel between processes.

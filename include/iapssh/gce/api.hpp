@@ -8,19 +8,10 @@ namespace iapssh::gce {
 
 Instance get_instance(const Client& client, const Vm& vm, Deadline& deadline);
 InstanceList list_instances(const Client& client, const std::string& project, Deadline& deadline);
-
-class ApiReader final : public Reader {
-public:
-    explicit ApiReader(const Client& client) : client_(client) {}
-
-    Instance describe(const Vm& vm, Deadline& deadline) const override { return get_instance(client_, vm, deadline); }
-    Dictionary project_metadata(const std::string& project, Deadline& deadline) const override;
-    LoginProfile login_profile(const std::string& project, Deadline& deadline) const override;
-    Words host_keys(const Vm& vm, Deadline& deadline) const override;
-
-private:
-    const Client& client_;
-};
+Dictionary project_metadata(const Client& client, const std::string& project, Deadline& deadline);
+LoginProfile login_profile(const Client& client, const std::string& project, Deadline& deadline);
+// "TYPE BASE64" for each host key that the VM has published in its guest attributes.
+Words host_keys(const Client& client, const Vm& vm, Deadline& deadline);
 
 // The end of what the VM has written to its first serial port.
 std::string serial_output(const Client& client, const Vm& vm, Deadline& deadline);

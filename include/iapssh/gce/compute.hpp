@@ -43,16 +43,4 @@ struct LoginProfile {
     std::vector<Key> keys;
 };
 
-// The reads that a login is worked out from, by whatever means. None of them changes anything.
-class Reader {
-public:
-    virtual ~Reader() = default;
-    // With its metadata.
-    virtual Instance describe(const Vm& vm, Deadline& deadline) const = 0;
-    virtual Dictionary project_metadata(const std::string& project, Deadline& deadline) const = 0;
-    virtual LoginProfile login_profile(const std::string& project, Deadline& deadline) const = 0;
-    // "TYPE BASE64" for each host key that the VM has published in its guest attributes.
-    virtual Words host_keys(const Vm& vm, Deadline& deadline) const = 0;
-};
-
 }  // namespace iapssh::gce

@@ -17,15 +17,13 @@ struct Enrolment {
     bool is_last = false;  // it expires, and its user has no key in that metadata that does not
 };
 
-// Throws Fault::api_denied if Google does not let the caller write there.
-Enrolment enrol_in_project(const Client& client, const std::string& project, const NewKey& key,
-                           std::int64_t needed_until, Deadline& deadline);
-Enrolment enrol_in_instance(const Client& client, const Vm& vm, const NewKey& key, std::int64_t needed_until,
+// A VM without a name stands for its project. Throws Fault::api_denied if Google does not let the caller write there.
+Enrolment enrol_in_metadata(const Client& client, const Vm& holder, const NewKey& key, std::int64_t needed_until,
                             Deadline& deadline);
 Enrolment enrol_in_os_login(const Client& client, const Vm& vm, const NewKey& key, std::int64_t needed_until,
                             Deadline& deadline);
 
-// Removes the lines that `choose` picks from each fresh read of the keys. A VM without a name stands for its project.
+// Removes the lines that `choose` picks from each fresh read of the keys.
 using ChooseLines = std::function<KeyLines(const KeyLines& lines)>;
 void remove_from_metadata(const Client& client, const Vm& holder, const ChooseLines& choose, Deadline& deadline);
 // Throws unless a read shows that they are gone.

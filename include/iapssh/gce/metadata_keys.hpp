@@ -13,6 +13,8 @@ namespace iapssh::gce {
 
 inline constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 
+inline constexpr std::size_t largest_value = std::size_t{256} << 10;
+
 // The comment of a key that was made for a job, then. It is one word: IAP Desktop passes over a line with more.
 std::string job_comment(std::int64_t now);
 bool is_job_comment(const std::string& comment);
@@ -35,10 +37,10 @@ struct NewKey {
 };
 
 struct KeyLine {
-    std::string text{};
-    std::string user{};  // empty for a line that is no key
+    std::string text{};  // byte for byte
+    std::string user{};  // empty for a line that the guest agent takes for no key
     std::string blob{};
-    std::optional<std::int64_t> expires = never;  // nothing if it cannot be read. The agent passes over such a line
+    std::int64_t expires = never;
     bool is_jobs = false;
     std::int64_t made = 0;  // of a job's key that does not expire; 0 if it does not say
 
@@ -47,6 +49,11 @@ struct KeyLine {
     [[nodiscard]] bool is_old(std::int64_t now) const;
 };
 using KeyLines = std::vector<KeyLine>;
+
+// Whether the base64 text is a whole public key of that type.
+bool is_public_key(const std::string& type, const std::string& blob);
+// As "ssh-keygen -l" prints it.
+std::string fingerprint_of(const std::string& blob);
 
 KeyLines parse_key_lines(const std::string& lines);
 // Those of "ssh-keys" and of the old item "sshKeys", which the agent merges.
@@ -59,8 +66,8 @@ bool has_lasting_key(const KeyLines& lines, const std::string& user);
 // Until when the lines give this key to this user; 0 if they do not.
 std::int64_t metadata_key_expiry(const std::string& lines, const std::string& user, const std::string& blob);
 
-// The lines as gcloud would write them: with the key at the end, and without those that have expired. A job's key
-// also replaces the old keys of that user's jobs.
+// The lines with the key at the end. Others' stay byte for byte. The expired lines of this key and of jobs go, and a
+// job's key replaces the old keys of that user's jobs. Only to make room do the expired lines of others go too.
 std::string with_key(const std::string& lines, NewKey key, std::int64_t now);
 
 // The old keys of jobs that can go. A user who has no other lasting key keeps the newest, unless it is `covered` by one

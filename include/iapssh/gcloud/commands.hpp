@@ -16,8 +16,6 @@ os::Command unattended(os::Command command);
 os::Command tunnel_command(const Config& config, const gce::Vm& vm, int port);
 // The same for any number of clients, on a port of 127.0.0.1.
 os::Command listening_command(const Config& config, const gce::Vm& vm, int port, int local_port);
-// "gcloud compute ssh" with no command, as the call's user and on its port. `key_flags` are those of Reach::login.
-os::Command login_command(const Config& config, const openssh::Call& call, const gce::Vm& vm, const Words& key_flags);
 // A call of ssh or scp as one "gcloud compute ssh" or "gcloud compute scp", with `options` in place of its own.
 os::Command session_command(const Config& config, const openssh::Call& call, const gce::Vm& vm, const Words& key_flags,
                             const openssh::Options& options, bool quiet);

@@ -24,7 +24,7 @@ struct FlagRule {
     std::string_view name;
     bool takes_value;
     Reach reach;
-    bool native;                  // native mode knows what it means
+    bool native;                  // iapssh's own client and tunnel know what it means
     std::string_view property{};  // the gcloud property that it sets
 };
 
@@ -45,8 +45,9 @@ public:
     // Empty when not given.
     [[nodiscard]] std::string value(std::string_view name) const;
     [[nodiscard]] Words words(std::initializer_list<Reach> reaches) const;
-    // The first flag that native mode does not know; empty if none.
-    [[nodiscard]] std::string beyond_native() const;
+    // The first flag with one of these reaches that iapssh does not know the meaning of; empty if none.
+    [[nodiscard]] std::string beyond_native(std::initializer_list<Reach> reaches = {Reach::all, Reach::tunnel,
+                                                                                    Reach::login}) const;
 
 private:
     std::vector<Flag> flags_;

@@ -7,11 +7,13 @@
 
 namespace iapssh::gcloud {
 
+inline constexpr int bad_usage = 2;  // gcloud's exit status
+
 // To be held while a gcloud starts. Each takes a core for a second, and too many at once lock its sqlite files.
 os::Lock wait_for_start_slot(Deadline& deadline);
 
 // Runs gcloud. It exits 1 for most reasons, so what has to be known about a failure is found out by asking it more.
-class Program final : public gce::Compute, public gce::Reader {
+class Program final : public gce::Compute {
 public:
     Program(const Config& config, os::Runner& runner) : config_(config), runner_(runner) {}
 
@@ -26,13 +28,6 @@ public:
 
     gce::InstanceList list(const std::string& project, Deadline& deadline) override;
     gce::Instance get(const gce::Vm& vm, Deadline& deadline) override;
-    // With each VM's metadata and disks, in one start of gcloud.
-    std::vector<gce::Instance> list_in_full(const std::string& project, Deadline& deadline) const;
-
-    gce::Instance describe(const gce::Vm& vm, Deadline& deadline) const override;
-    Dictionary project_metadata(const std::string& project, Deadline& deadline) const override;
-    gce::LoginProfile login_profile(const std::string& project, Deadline& deadline) const override;
-    Words host_keys(const gce::Vm& vm, Deadline& deadline) const override;
 
 private:
     bool has_login(Deadline& deadline) const;

@@ -28,8 +28,8 @@ void read_keys(const gce::Client& client, KeyPlace& place, Deadline& deadline);
 // `own_key` is the base64 part of the user's.
 bool is_ours(const gce::KeyLine& line, const std::string& own_key);
 
-// The old keys of jobs if `user` is empty, and otherwise all of ours for that user.
-gce::KeyLines keys_to_remove(const KeyPlace& place, const std::string& user, const std::string& own_key,
+// `what` is a user, for the user's own key, or the fingerprint of any of ours. Empty, it means the old keys of jobs.
+gce::KeyLines keys_to_remove(const KeyPlace& place, const std::string& what, const std::string& own_key,
                              std::int64_t now);
 
 // Fills in what a VM is `covered` for, once `going` has left its project.

@@ -13,8 +13,8 @@ namespace iapssh::login {
 bool is_in_a_job(const std::optional<os::Process>& run, os::Runner& runner);
 
 // Makes the pair that gcloud would make, once however many processes ask. gcloud's own attempt would read the
-// caller's stdin, write to its stdout, and race with the other forks.
-void ensure_key_pair(const std::string& path, bool ask_passphrase, const std::optional<os::Process>& run,
+// caller's stdin, write to its stdout, and race with the other forks. Returns whether this call made it.
+bool ensure_key_pair(const std::string& path, bool ask_passphrase, const std::optional<os::Process>& run,
                      os::Runner& runner, Deadline& deadline);
 // Without a user. Its parts are empty if there is none.
 gce::NewKey read_public_key(const std::string& path);
@@ -22,10 +22,10 @@ gce::NewKey read_public_key(const std::string& path);
 inline std::string public_key(const std::string& path) {
     return read_public_key(path).blob;
 }
-// True once for a key that iapssh has made.
-bool claim_new_key(const std::string& path);
 // Whether iapssh made it in a job, whose machine may be gone tomorrow.
-bool is_job_key(const std::string& path);
+inline bool is_job_key(const std::string& path) {
+    return gce::is_job_comment(read_public_key(path).comment);
+}
 
 // The first of its known_hosts files that has a key for the host; empty if none has.
 std::string file_with_host_key(const Login& login);
@@ -33,6 +33,20 @@ inline bool knows_host(const Login& login) {
     return !file_with_host_key(login).empty();
 }
 // Appends keys, each "TYPE BASE64", unless known_hosts has some for that alias.
-void learn_host(const Login& login, const Words& keys, Deadline& deadline);
+void learn_host(const Login& login, Words keys, Deadline& deadline);
+
+// gcloud rewrites known_hosts without a lock, and two at once can lose lines. This puts them back as it ends.
+class KeptHostKeys {
+public:
+    KeptHostKeys(const Login& login, Deadline& deadline);
+    KeptHostKeys(const KeptHostKeys&) = delete;
+    KeptHostKeys& operator=(const KeptHostKeys&) = delete;
+    ~KeptHostKeys();
+
+private:
+    std::string path_;
+    Words lines_;
+    Deadline& deadline_;
+};
 
 }  // namespace iapssh::login

@@ -16,12 +16,14 @@ struct Login {
     std::string host_key_alias{};
     std::string host_key_checking{};
     Words known_hosts{};           // files; new host keys go into the first
-    openssh::Options options{};    // the rest of what gcloud would give ssh, such as --ssh-flag
+    openssh::Options options{};    // those of --ssh-flag
     std::int64_t holds_until = 0;  // seconds since 1970
-    bool new_key = false;          // it was enrolled just now
     bool own_keys = false;         // nothing was enrolled for it: the caller's own keys or password are to do it
+    bool by_gcloud = false;        // "gcloud compute ssh" logs in, and only it knows the user and the VM's id
 };
 
+// gcloud's --ssh-flag, as options of ssh.
+openssh::Call ssh_flags_of(const gcloud::Config& config);
 // What a call asks for, before Google has had its say. Throws on a user that is not a name.
 Login requested_login(const gcloud::Config& config, const openssh::Call& call);
 void require_user_name(const std::string& user);
@@ -31,15 +33,21 @@ bool is_domain_user(const std::string& user);
 // The Login that last worked for one VM, user, key and Google identity. It outlasts runs.
 class Remembered {
 public:
-    Remembered(const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm);
+    Remembered(const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm)
+        : config_(config), call_(call), vm_(vm) {}
 
     [[nodiscard]] std::optional<Login> recall(const Clock& clock) const;
     void remember(const Login& login) const;
-    void forget() const { store_.erase(name_); }
+    void forget() const { store_.erase(name()); }
 
 private:
+    // It changes when the key is made.
+    [[nodiscard]] std::string name() const;
+
+    const gcloud::Config& config_;
+    const openssh::Call& call_;
+    const gce::Vm& vm_;
     os::Store store_{"logins"};
-    std::string name_;
 };
 
 }  // namespace iapssh::login

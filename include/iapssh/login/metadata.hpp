@@ -10,9 +10,8 @@ namespace iapssh::login {
 struct Metadata {
     struct Key {
         std::string user;
-        std::string digest;    // of its base64 part
-        std::int64_t expires;  // 0 if that cannot be read
-        bool is_jobs;
+        std::string digest;  // of its base64 part
+        std::int64_t expires;
     };
 
     Words switches{};  // each NAME=VALUE
@@ -22,50 +21,34 @@ struct Metadata {
 };
 
 Metadata summary_of(const Dictionary& items, bool windows = false);
+// Whether a VM ignores its project's keys.
+bool blocks_project_keys(const Metadata& vm);
 
-// How a VM lets users in, as its guest agent reads the switches.
-struct LoginRules {
-    bool os_login = false;
-    bool certificates = false;
-    bool security_keys = false;
-    bool blocks_project_keys = false;
-    bool guest_attributes = false;
-    std::string misread{};  // NAME=VALUE, of a switch that gcloud reads otherwise
-};
-
-LoginRules rules_of(const Metadata& vm, const Metadata& project);
-
-// What one metadata holds for one user.
-struct UserKeys {
-    bool is_known = false;
-    std::int64_t own_expires = 0;  // of gcloud's key; 0 if it is not there
-    bool has_lasting = false;      // another one than that, as for the next
-    bool has_lasting_of_job = false;
-};
-
-// `own_key` is the base64 part of gcloud's.
-UserKeys keys_of(const Metadata& metadata, const std::string& user, const std::string& own_key);
-
-// All that bears on giving one user a key for one VM.
+// How a VM lets one user in, as its guest agent reads the metadata.
 struct Standing {
-    LoginRules rules{};
-    UserKeys on_vm{};
-    UserKeys in_project{};  // empty if the VM ignores it
+    bool os_login = false;
+    bool certificates = false;  // OS Login signs the key for each VM, and does not keep it
+    bool security_keys = false;
+    bool guest_attributes = false;
+    bool blocks_project_keys = false;
+    bool has_key_on_vm = false;       // of any kind
+    bool has_key_in_project = false;  // that the VM reads
+    std::int64_t enrolled_until = 0;  // gcloud's key; 0 if it is not there
 };
 
+// `own_key` is the base64 part of gcloud's. Under OS Login, the profile has to tell whether it is enrolled.
 Standing standing_of(const Metadata& vm, const Metadata& project, const std::string& user, const std::string& own_key);
 
-// Whether gcloud may give a job's key an expiry that nobody asked for. gcloud writes to the project, and to the VM only
-// if that fails.
-enum class JobExpiry {
-    safe,
-    unsafe,      // it would be the user's last key, or gcloud's key lasts already
-    safe_on_vm,  // and not in the project. An earlier job's key went to the VM, so this one should too
+// What a caller has, and may do.
+struct Caller {
+    bool never_enrols = false;
+    bool has_own_keys = false;  // or a password, which the VM has not refused yet
+    bool may_make_user = false;
 };
 
-JobExpiry job_expiry(const Standing& standing);
+enum class Step { use_gclouds_key, use_own_keys, sign, write_to_profile, write_to_project, write_to_vm, refuse };
 
-// For a VM with a switch that gcloud misreads.
-Error misread_switch(const std::string& assignment);
+// The one decision about a login. A key that ends before `needed_until` does not count.
+Step decide(const Standing& standing, const Caller& caller, std::int64_t needed_until);
 
 }  // namespace iapssh::login

@@ -11,15 +11,10 @@ enum class Password { none, terminal, askpass };
 
 Password password_of(const openssh::Call& call);
 
-enum class Keys {
-    enrolled,   // gcloud's key, enrolled wherever it is missing
-    own_first,  // the caller's own keys or password; that key only if the VM refuses them
-    own_only,
-};
+// Whether it names a key file that exists, or `with_agent` has a key in ssh-agent.
+bool brings_key(const openssh::Call& call, bool with_agent, os::Runner& runner);
 
 // `enrol` is the setting.
 bool never_enrols(bool enrol, const openssh::Call& call, const gce::Vm& vm);
-Keys keys_for(bool enrol, const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm, Password password,
-              os::Runner& runner);
 
 }  // namespace iapssh::login

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <set>
-
 #include "iapssh/gce/api.hpp"
-#include "iapssh/login/access.hpp"
+#include "iapssh/login/metadata.hpp"
 
 namespace iapssh::login {
 
@@ -34,9 +32,8 @@ struct HeldPermissions {
 
 HeldPermissions held_permissions(const gce::Client& client, const gce::Instance& vm, Deadline& deadline);
 
-// `access` is null when the VM or its project could not be read. `needs` are those that depend on the set-up:
-// Need::lookup, and Need::guest_attributes if the source of the Login stops when it may not read them.
-MissingPermissions missing_permissions(const HeldPermissions& held, const gce::Instance& vm, const Access* access,
-                                       const std::set<Need>& needs);
+// `access` is null when the VM or its project could not be read. It `needs_lookup` if the instance list has to find it.
+MissingPermissions missing_permissions(const HeldPermissions& held, const gce::Instance& vm, const Standing* access,
+                                       bool needs_lookup);
 
 }  // namespace iapssh::login

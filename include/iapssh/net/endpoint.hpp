@@ -12,9 +12,9 @@ struct Proxy {
 
 // How this machine gets out.
 struct Route {
-    std::optional<Proxy> proxy{};  // nothing leaves it to the environment
+    std::optional<Proxy> proxy{};  // nothing leaves it to the variables
     std::string ca_file{};         // empty for the system's authorities
-    bool direct = false;           // through no proxy, whatever the environment says
+    Dictionary variables{};        // HTTPS_PROXY and its like
 };
 
 // One URL, and the way to it.
@@ -37,7 +37,7 @@ std::string encode_pairs(const Pairs& pairs);
 Endpoint endpoint_at(const Route& route, const std::string& url, const std::string& what);
 // `path`, which is encoded already, is appended to the path of `base`.
 Endpoint endpoint(const Route& route, const std::string& base, const std::string& path, const Pairs& query);
-// The scheme of HTTPS_PROXY if it is one that cannot be used; otherwise empty.
-std::string unusable_proxy_scheme();
+// The scheme of the variables' proxy for HTTPS if it is one that cannot be used; otherwise empty.
+std::string unusable_proxy_scheme(const Dictionary& variables);
 
 }  // namespace iapssh::net

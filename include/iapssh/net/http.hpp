@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "iapssh/base/deadline.hpp"
 #include "iapssh/net/endpoint.hpp"
 
@@ -14,8 +12,6 @@ struct Request {
     std::string method{};  // by default POST with a body, and GET without
 };
 
-using MakeRequest = std::function<Request()>;
-
 struct Reply {
     int status = 0;
     std::string body{};
@@ -27,8 +23,6 @@ class Http {
 public:
     virtual ~Http() = default;
     virtual Reply send(const Request& request, const Deadline& deadline);
-    // The same for a request to `to` that takes time to make, as its token does. The connection is made meanwhile.
-    virtual Reply send_when_made(const Endpoint& to, const MakeRequest& make, const Deadline& deadline);
 };
 
 }  // namespace iapssh::net

@@ -39,7 +39,5 @@ struct Upgrade {
 
 // Runs `io` until the handshake has ended.
 Upgrade open_link(boost::asio::io_context& io, const Request& request, const Deadline& deadline);
-// The same for a request to `to` that takes time to make. Meanwhile another thread runs `io`, and connects.
-Upgrade open_link(boost::asio::io_context& io, const Endpoint& to, const MakeRequest& make, const Deadline& deadline);
 
 }  // namespace iapssh::net

@@ -2,11 +2,8 @@
 
 #include <atomic>
 
-#include "iapssh/gce/api.hpp"
 #include "iapssh/gcloud/credentials.hpp"
 #include "iapssh/login/access.hpp"
-#include "iapssh/login/project_login.hpp"
-#include "iapssh/login/sources.hpp"
 #include "iapssh/tunnel/gcloud_listener.hpp"
 #include "iapssh/tunnel/tunnel.hpp"
 
@@ -14,56 +11,48 @@ namespace iapssh::session {
 
 enum class Tunnel { gcloud, native };
 
-// gcloud takes no application default credentials, so they count only where it does not make the connection.
-bool takes_default_credentials(Tunnel tunnel);
+// The settings that choose between iapssh and gcloud.
+struct Choices {
+    Tunnel tunnel = Tunnel::gcloud;
+    bool login_by_gcloud = false;
+    Words log_flags{};  // for an "iapssh proxy" that ssh starts
+};
 
-// All else that the setting "tunnel" decides: who asks Compute Engine, the source of a Login, and the tunnel itself.
-// Native mode leaves to gcloud, from then on, whatever it does not understand.
+// The three seams.
+struct Machine {
+    Clock& clock;
+    os::Runner& runner;
+    net::Http& http;
+};
+
+// All the ways to Google of one identity, which gcloud's flags choose. It leaves to gcloud whatever iapssh's own client
+// or tunnel does not understand, and it alone looks at the setting "tunnel".
 class Backend final : public gce::Compute {
+    const gcloud::Config config_;
+
 public:
-    // `log_flags` are for an "iapssh proxy" that ssh starts.
-    Backend(Tunnel tunnel, gcloud::Program& gcloud, const gcloud::Credentials& credentials, const gce::Client& client,
-            const os::Store& cache, Words log_flags)
-        : tunnel_(tunnel),
-          gcloud_(gcloud),
-          credentials_(credentials),
-          client_(client),
-          cache_(cache),
-          api_(client),
-          api_reader_(api_, gcloud.config(), cache),
-          gcloud_reader_(gcloud, gcloud.config(), cache),
-          log_flags_(std::move(log_flags)) {}
+    Backend(const openssh::LongOptions& flags, Choices choices, const os::Store& cache, Machine machine);
+    Backend(const Backend&) = delete;
+    Backend& operator=(const Backend&) = delete;
 
+    [[nodiscard]] const gcloud::Config& config() const { return config_; }
     // Empty when unknown.
-    [[nodiscard]] std::string principal() const { return client_.credentials().principal(); }
-
-    [[nodiscard]] const gcloud::Config& config() const { return gcloud_.config(); }
-    // "gcloud" or "native", as things stand.
+    [[nodiscard]] std::string principal() const { return credentials.principal(); }
+    // The tunnel as things stand: "gcloud" or "native".
     std::string name() { return is_native() ? "native" : "gcloud"; }
-    // Whether gcloud takes part in every login, and so has to be installed and may read guest attributes.
-    bool needs_gcloud() { return !is_native(); }
+    // Whether a call that may share no connection is one exec'd "gcloud compute ssh".
+    bool execs_gcloud() { return !is_native(); }
+
+    // Does `work`, which uses iapssh's own client, and gives nothing. Or gives the reason why that is for gcloud to do:
+    // a setting, a set-up that the client does not understand, or no way to Google.
+    std::optional<std::string> with_own_client(const std::function<void()>& work, Deadline& deadline);
+    // Such a reason that shows without asking anyone; empty if there is none.
+    [[nodiscard]] std::string known_obstacle() const;
+    // The same, with what gcloud tells of its properties.
+    std::string obstacle(Deadline& deadline);
 
     gce::InstanceList list(const std::string& project, Deadline& deadline) override;
     gce::Instance get(const gce::Vm& vm, Deadline& deadline) override;
-
-    // The two sources of a Login, which only get_login uses.
-    // This one only reads: from Google's APIs, or with gcloud's describe commands. `by_api` is for those who read the
-    // APIs under either tunnel. Nothing where gcloud's key is wanted and gcloud has to be asked about it.
-    std::optional<login::Access> read_access(const openssh::Call& call, const gce::Vm& vm,
-                                             const login::Reading& reading, bool by_api, Deadline& deadline);
-    // This one enrols gcloud's key where it is missing. Nothing if that is up to gcloud, unless `ask_gcloud`.
-    std::optional<login::Login> enrol(const openssh::Call& call, const gce::Vm& vm, login::Scope scope, bool ask_gcloud,
-                                      Deadline& deadline);
-    // What can stand in for the second under gcloud; nothing under the native tunnel, which has no use for it.
-    std::optional<login::ProjectLogin> project_login(const openssh::Call& call, const gce::Vm& vm, Deadline& deadline);
-
-    // As in login::AccessReader.
-    login::Standing standing(const gce::Vm& vm, const std::string& user, Deadline& deadline,
-                             const std::function<bool(const login::Standing&)>& enough);
-    // Those for a gcloud that is to enrol the key.
-    Words key_flags(const openssh::Call& call, const gce::Vm& vm, bool dry_run, Deadline& deadline);
-    // Forgets what the next Login would be made from.
-    void forget_access(const gce::Vm& vm, Deadline& deadline) const { api_reader_.forget(vm, deadline); }
 
     void carry(tunnel::Stream& stream, Deadline& deadline);
     // What serves all the clients of a local port, where a tunnel for each would be slow to start. Otherwise empty.
@@ -73,21 +62,23 @@ public:
     // This executable's "proxy" subcommand, for the SSH port of one VM.
     Words proxy_command(const gce::Vm& vm, int port, Seconds wait);
 
+    Clock& clock;
+    os::Runner& runner;
+    gcloud::Program gcloud{config_, runner};
+    gcloud::Credentials credentials;
+    const gce::Client client;
+    const login::AccessReader reader;
+
 private:
     bool is_native();
+    // Says so once, unless it is the usual thing. Throws if gcloud is not there.
     void hand_over(const std::string& reason);
-    template <typename Native, typename Gcloud>
-    auto either(const Native& natively, const Gcloud& with_gcloud) -> decltype(with_gcloud());
+    [[nodiscard]] std::string note_name(const char* what) const { return what + config_.login_stamp(); }
 
-    std::atomic<Tunnel> tunnel_;
-    gcloud::Program& gcloud_;
-    const gcloud::Credentials& credentials_;
-    const gce::Client& client_;
+    const Choices choices_;
     const os::Store& cache_;
-    gce::ApiReader api_;
-    login::AccessReader api_reader_;
-    login::AccessReader gcloud_reader_;  // shares the other's cache
-    Words log_flags_;
+    std::atomic<bool> is_native_;
+    std::atomic<bool> has_warned_ = false;
 };
 
 }  // namespace iapssh::session

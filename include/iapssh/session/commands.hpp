@@ -23,8 +23,12 @@ struct Control {
     [[nodiscard]] openssh::Options options() const;
 };
 
-os::Command master_command(const openssh::Call& call, const gce::Vm& vm, const login::Login& login, const Words& proxy,
-                           const std::string& socket, Seconds persist, bool has_password = false);
+// Those of a master for the call, which follow its login's.
+openssh::Options master_options(const openssh::Call& call, const std::string& socket, Seconds persist,
+                                bool has_password);
+// The call as one "gcloud compute ssh" or "gcloud compute scp", with `options` in place of its own, and more `flags`.
+os::Command gcloud_command(const gcloud::Config& config, const openssh::Call& call, const gce::Vm& vm,
+                           const login::Login& login, const openssh::Options& options, bool quiet, Words flags = {});
 // The caller's ssh, scp or sftp, over a master's socket or a tunnel of its own.
 // Should the master refuse the call, OpenSSH falls through to such a tunnel, never to a direct connection.
 os::Command session_command(const openssh::Call& call, const gce::Vm& vm, const login::Login& login, const Words& proxy,

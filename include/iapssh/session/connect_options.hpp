@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "iapssh/base/clock.hpp"
-#include "iapssh/gce/compute.hpp"
+#include "iapssh/base/deadline.hpp"
+#include "iapssh/gce/vm.hpp"
 #include "iapssh/os/command.hpp"
 #include "iapssh/os/system.hpp"
 
@@ -20,14 +20,13 @@ struct ConnectOptions {
     std::optional<os::Process> run{};  // of Ansible
     bool can_prompt = false;           // a login that may work with a person's help throws Fault::needs_prompt
     bool enrol = true;                 // the setting, unless it is "no"
-    bool may_make_user = true;         // the user was stated, so a key in metadata may make its account
-    bool is_fleet = false;             // other VMs are likely to be met just now
-    Confirm confirm{};                 // set if a person can be asked about a user that was not
+    bool enrols_any_user = true;       // it is "yes"
+    Words users{};                     // the setting
+    Confirm confirm{};                 // set if a person can be asked about another user
     // Called before each new connection, if it is set. Throws unless the VM is still the one that is meant.
     std::function<void(const gce::Vm& vm, Deadline& deadline)> check_vm{};
     // For a dry run. It receives the commands that would make the connection ready, and none of them is run.
     std::vector<os::Command>* plan = nullptr;
-    const gce::Instance* instance = nullptr;  // if the caller has read it already
 };
 
 }  // namespace iapssh::session

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "iapssh/login/own_keys.hpp"
 #include "iapssh/session/backend.hpp"
 #include "iapssh/session/connect_options.hpp"
 #include "iapssh/session/sockets.hpp"
@@ -11,15 +10,18 @@ namespace iapssh::session {
 enum class Purpose {
     share,  // a master, which is started unless another process does
     ahead,  // the same for a call that has yet to come. It makes no key, enrols none and leaves no failure behind
-    own,    // a connection of the call's own, for which an exec'd gcloud finds a Login itself
-    other_program,  // one that plain ssh will make
-    report,         // to be shown. It is read from Google's APIs under either tunnel, and nothing is enrolled
+    own,    // a connection that ssh will make by itself
+    exec,   // the same, which is one exec'd "gcloud compute ssh" wherever that will do
 };
 
-// The one way to a Login, and the only step from the caller's own keys to an enrolment. Nothing if an exec'd gcloud
-// is to find it, or if opening ahead would take an enrolment. All but `login` is set only for a report.
-std::optional<login::Access> get_login(Backend& backend, os::Runner& runner, const openssh::Call& call,
-                                       const gce::Vm& vm, Purpose purpose, const ConnectOptions& options,
-                                       Deadline& deadline);
+// The one way to a Login, and the only step from the caller's own keys to an enrolment. Nothing only if opening ahead
+// would take an enrolment.
+std::optional<login::Login> get_login(Backend& backend, const openssh::Call& call, const gce::Vm& vm,
+                                      const Socket& socket, Purpose purpose, const ConnectOptions& options,
+                                      Deadline& deadline);
+
+// Asks now about a user that such a call would make, for a caller that cannot ask then.
+void confirm_user(Backend& backend, const openssh::Call& call, const gce::Vm& vm, const ConnectOptions& options,
+                  Deadline& deadline);
 
 }  // namespace iapssh::session

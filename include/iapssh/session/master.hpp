@@ -11,15 +11,15 @@ struct MasterRequest {
     const openssh::Call& call;
     const gce::Vm& vm;
     const Socket& socket;
-    Seconds persist;
+    std::optional<Seconds> persist;  // nothing for a trial, which may end as soon as it has logged in
     login::Password password = login::Password::none;
+    bool has_failed = false;  // an earlier try
 };
 
 os::Command master_command(Backend& backend, const MasterRequest& request, const login::Login& login,
                            const Deadline& deadline);
 
 // One attempt, under the socket's lock. Returns once a detached master listens on the socket.
-void start_master(Backend& backend, os::Runner& runner, const MasterRequest& request, const login::Login& login,
-                  Deadline& deadline);
+void start_master(Backend& backend, const MasterRequest& request, const login::Login& login, Deadline& deadline);
 
 }  // namespace iapssh::session

@@ -44,10 +44,10 @@ private:
     login::Login own_login(const Way& way, const gce::Vm& vm);
     os::Command control(const Way& way, const std::optional<NamedMaster>& named, const std::string& operation);
     // Lets "status" and "close" see a connection of the call's own, if it forwards ports or is a master.
-    Control list_own(const openssh::Call& call, const gce::Vm& vm, const std::optional<login::Login>& login,
+    Control list_own(const openssh::Call& call, const gce::Vm& vm, const login::Login& login,
                      const std::optional<NamedMaster>& named);
-    // Through OpenSSH with a Login, and otherwise through gcloud.
-    os::Command command_for(const openssh::Call& call, const gce::Vm& vm, const std::optional<login::Login>& login,
+    // Through OpenSSH, or through gcloud if that has to log in.
+    os::Command command_for(const openssh::Call& call, const gce::Vm& vm, const login::Login& login,
                             const Control& control);
 
     Backend& backend_;

@@ -31,7 +31,7 @@ struct Stream {
 };
 
 // The two tunnels. Each carries the stream until either side ends it. The deadline holds until it is committed.
-void carry_natively(const gce::Client& client, Stream& stream, Deadline& deadline);
+void carry_natively(gce::Credentials& credentials, Stream& stream, Deadline& deadline);
 void carry_with_gcloud(const gcloud::Program& gcloud, Stream& stream, Deadline& deadline);
 
 }  // namespace iapssh::tunnel

@@ -9,6 +9,7 @@
 #include "iapssh/base/suggestions.hpp"
 #include "iapssh/doctor/checks.hpp"
 #include "iapssh/doctor/native_trial.hpp"
+#include "iapssh/gce/refusals.hpp"
 #include "iapssh/login/permissions.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/processes.hpp"
@@ -24,7 +25,7 @@ using doctor::Status;
 struct HostReport {
     std::string name;
     resolve::Target target{};
-    session::Services* services = nullptr;
+    session::Backend* backend = nullptr;
     Checks checks{};  // already filled for a host that need not, or cannot, be reached
 };
 
@@ -65,23 +66,62 @@ boost::json::array json_of(const Checks& checks) {
     return list;
 }
 
+// Whoever may not list a project's VMs is told all that is missing there.
+Checks checks_of_unfound(Context& context, const resolve::Host& host, const Error& error,
+                         std::map<std::string, Check>& by_project) {
+    Checks checks = {failed("inventory", error)};
+    if (error.failure().suspected != Fault::api_denied) return checks;
+    try {
+        const resolve::Target target = context.resolver.locate(resolve::call_to(first_set({host.name, "vm"})), host);
+        const std::string& project = target.place.project.value;
+        if (!by_project.contains(project)) {
+            by_project[project] = doctor::check_permissions(context.backend(target), {{project}}, nullptr, true,
+                                                            openssh::port_of(target.call).value_or(22));
+        }
+        checks.push_back(by_project[project]);
+    } catch (const Error& other) {
+        log::info("cannot tell the project: " + other.cause());
+    }
+    return checks;
+}
+
 std::vector<HostReport> choose_hosts(Context& context, const Arguments& arguments) {
     Words patterns = arguments.operands;
     if (arguments.has("all")) patterns.emplace_back("all");
     std::vector<HostReport> reports;
+    std::map<std::string, Check> by_project;
     try {
         if (patterns.empty()) return {};
         for (auto& [target, failure, word] : context.select(patterns, resolve::PlainWord::one_host)) {
-            session::Services* own = failure || target.direct ? nullptr : &context.services(target);
+            session::Backend* own = failure || target.direct ? nullptr : &context.backend(target);
             Checks& checks = reports.emplace_back(HostReport{first_set({word, target.host.name}), target, own}).checks;
             if (target.direct) checks = {{"vm", Status::skip, "a direct host: iapssh hands it to plain OpenSSH"}};
-            if (failure) checks = {failed("inventory", *failure)};
+            if (failure) checks = checks_of_unfound(context, target.host, *failure, by_project);
         }
     } catch (const Error& error) {
         if (error.fault() == Fault::usage) throw;
-        reports.push_back({join(patterns, " "), {}, nullptr, {failed("inventory", error)}});
+        reports.push_back({join(patterns, " "), {}, nullptr, checks_of_unfound(context, {}, error, by_project)});
     }
     return reports;
+}
+
+// One block that a shell can run as it stands; empty unless a permission is lacking.
+std::string request_in(const std::vector<HostReport>& reports, const std::string& account) {
+    Words hosts;
+    Words projects;
+    Words grants;
+    for (const auto& report : reports) {
+        for (const auto& check : report.checks) {
+            if (check.status != Status::fail || check.request.empty()) continue;
+            hosts.push_back(report.name);
+            append_new(projects, {check.project});
+            append_new(grants, check.request);
+        }
+    }
+    if (grants.empty()) return {};
+    return printable(sformat("# {} needs these roles in {}, for {}", gce::who(account), join(projects, ", "),
+                             join_some(hosts, 5))) +
+           "\n" + join(grants, "\n") + "\n";
 }
 
 // Two VMs of one name, in two zones or projects, are told apart.
@@ -103,7 +143,7 @@ void check_hosts(std::vector<HostReport>& reports, bool enrol) {
     show();
     os::for_each_in_parallel(reports.size(), [&](std::size_t index) {
         if (reports[index].checks.empty()) {
-            reports[index].checks = doctor::check_vm(*reports[index].services, reports[index].target, enrol);
+            reports[index].checks = doctor::check_vm(*reports[index].backend, reports[index].target, enrol);
         }
         const std::lock_guard lock(mutex);
         ++done;
@@ -114,9 +154,9 @@ void check_hosts(std::vector<HostReport>& reports, bool enrol) {
 // One host that gcloud's tunnel has reached is evidence enough.
 void try_native_tunnel(std::vector<HostReport>& reports) {
     const auto is_reached = [](const Check& check) { return check.name == "firewall" && check.status == Status::ok; };
-    for (auto& [name, target, services, checks] : reports) {
+    for (auto& [name, target, backend, checks] : reports) {
         if (std::none_of(checks.begin(), checks.end(), is_reached)) continue;
-        checks.push_back(doctor::try_native_tunnel(*services, target));
+        checks.push_back(doctor::try_native_tunnel(*backend, target));
         return;
     }
 }
@@ -141,22 +181,23 @@ int run_doctor(const Arguments& arguments) {
     config::Config loaded = config::read_config(arguments.flags);
     const bool needs_ansible = loaded.project.empty();
     Context context(arguments.flags, std::move(loaded));
-    session::Services& services = context.common_services();
+    session::Backend& backend = context.common_backend();
     // What is cached may be just what the user has since put right.
     os::remove_path(context.catalog.cache().folder());
-    const Checks general =
-        doctor::check_setup(services, context.resolver, needs_ansible, context.deadline_for().wait());
+    const Checks general = doctor::check_setup(
+        backend, context.resolver,
+        {needs_ansible, !arguments.operands.empty(), context.settings.reuse, context.deadline_for().wait()});
     if (!as_json) print(text_of("Set-up", general));
 
     std::vector<HostReport> reports = choose_hosts(context, arguments);
     const auto no_login = [](const Check& check) { return check.name == "login" && check.status == Status::fail; };
     for (auto& report : reports) {
-        if (report.services == &services && std::any_of(general.begin(), general.end(), no_login)) {
+        if (report.backend == &backend && std::any_of(general.begin(), general.end(), no_login)) {
             report.checks = {{"vm", Status::skip, "needs a login"}};
         }
     }
     check_hosts(reports, context.settings.enrol);
-    if (context.settings.tunnel == session::Tunnel::gcloud) try_native_tunnel(reports);
+    if (backend.name() == "gcloud") try_native_tunnel(reports);
 
     bool healthy = passes(general);
     boost::json::array hosts;
@@ -168,10 +209,13 @@ int run_doctor(const Arguments& arguments) {
             {"host", report.name}, {"title", title}, {"ok", passes(checks)}, {"checks", json_of(checks)}});
         if (!as_json) print("\n" + text_of(title, checks));
     }
+    const std::string request = request_in(reports, backend.principal());
     if (as_json) {
-        print(boost::json::serialize(
-                  boost::json::object{{"ok", healthy}, {"setup", json_of(general)}, {"hosts", hosts}}) +
+        print(boost::json::serialize(boost::json::object{
+                  {"ok", healthy}, {"setup", json_of(general)}, {"hosts", hosts}, {"request", request}}) +
               "\n");
+    } else if (!request.empty()) {
+        print("\n" + paint("Send this to an administrator:", Colour::bold) + "\n\n" + request);
     } else if (reports.empty()) {
         print("\nName a host, or give --all, to check the way to the VMs too.\n");
     }

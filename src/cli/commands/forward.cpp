@@ -74,7 +74,7 @@ void Job::serve(const std::shared_ptr<Context>& context, const resolve::Target& 
     const auto forwarder = std::make_shared<Forwarder>(context, target);
     const std::shared_ptr<void> frees_the_ports(nullptr, [&](void*) { forwarder->close(); });
     forwards = forwarder->open(forwards);
-    announce(target, context->services(target).backend);
+    announce(target, context->backend(target));
     if (background) std::exchange(background, std::nullopt)->detach();
     try {
         while (!forwards.empty()) {

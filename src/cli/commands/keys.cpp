@@ -4,7 +4,9 @@
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "iapssh/base/format.hpp"
+#include "iapssh/base/suggestions.hpp"
 #include "iapssh/cli/dispatch.hpp"
+#include "iapssh/config/environments.hpp"
 #include "iapssh/gce/retry.hpp"
 #include "iapssh/login/enrolled.hpp"
 #include "iapssh/login/keys.hpp"
@@ -18,7 +20,7 @@ using login::KeyPlace;
 
 struct Holder {
     KeyPlace place;
-    session::Services* services;
+    session::Backend* backend;
     std::string own_key;
     gce::KeyLines shown{};
     std::optional<Error> failure{};
@@ -32,14 +34,14 @@ std::vector<Holder> holders_of(Context& context, const Words& patterns, bool& fa
         if (failure) report(failure->about(target.host.name));
         failed = failed || failure;
         if (failure || target.direct || target.vm.in_group()) continue;
-        session::Services& services = context.services(target);
+        session::Backend& backend = context.backend(target);
         const auto add = [&](Words key, KeyPlace::Kind kind, const gce::Vm& vm) {
             holders.emplace(std::move(key),
-                            Holder{{kind, vm}, &services, login::public_key(services.config.key_file())});
+                            Holder{{kind, vm}, &backend, login::public_key(backend.config().key_file())});
         };
         add({"1", target.vm.project}, KeyPlace::Kind::project, {target.vm.project});
         add({"2", target.vm.path()}, KeyPlace::Kind::vm, target.vm);
-        add({"3", services.config.identity()}, KeyPlace::Kind::profile, {target.vm.project});
+        add({"3", backend.config().identity()}, KeyPlace::Kind::profile, {target.vm.project});
     }
     std::vector<Holder> all;
     all.reserve(holders.size());
@@ -52,7 +54,7 @@ void read_all(Context& context, std::vector<Holder>& holders) {
         Holder& holder = holders[index];
         Deadline deadline(context.clock, Seconds(0));
         try {
-            gce::retry(deadline, [&] { login::read_keys(holder.services->client, holder.place, deadline); });
+            gce::retry(deadline, [&] { login::read_keys(holder.backend->client, holder.place, deadline); });
         } catch (const Error& error) {
             // A project that does not use OS Login need not have its API.
             if (holder.place.kind != KeyPlace::Kind::profile || error.fault() != Fault::api_disabled) {
@@ -63,16 +65,16 @@ void read_all(Context& context, std::vector<Holder>& holders) {
 }
 
 void print_keys(const std::vector<Holder>& holders, bool as_json) {
-    std::vector<Words> rows = {{"WHERE", "USER", "KEY", "EXPIRES"}};
+    std::vector<Words> rows = {{"WHERE", "USER", "KEY", "EXPIRES", "FINGERPRINT"}};
     boost::json::array list;
     for (const auto& holder : holders) {
         const KeyPlace& place = holder.place;
         for (const auto& line : holder.shown) {
             const bool lasts = line.expires == gce::never;
-            const std::string expires = lasts ? "never" : line.expires ? format_utc(*line.expires) : "unreadable";
+            const std::string expires = lasts ? "never" : format_utc(line.expires);
             const std::string whose = line.blob == holder.own_key ? "yours" : "job";
-            rows.push_back(
-                {place.label(), line.user, line.made == 0 ? whose : whose + " of " + format_utc(line.made), expires});
+            rows.push_back({place.label(), line.user, line.made == 0 ? whose : whose + " of " + format_utc(line.made),
+                            expires, gce::fingerprint_of(line.blob)});
             const bool is_profile = place.kind == KeyPlace::Kind::profile;
             list.push_back(boost::json::object{
                 {"where", std::array{"project", "vm", "os-login"}.at(static_cast<std::size_t>(place.kind))},
@@ -82,6 +84,7 @@ void print_keys(const std::vector<Holder>& holders, bool as_json) {
                 {"account", place.account},
                 {"user", line.user},
                 {"key", whose},
+                {"fingerprint", gce::fingerprint_of(line.blob)},
                 {"expires", lasts ? json::Value(nullptr) : json::Value(expires)}});
         }
     }
@@ -103,27 +106,58 @@ void choose_keys(std::vector<Holder>& holders, bool removes, const std::string& 
     }
 }
 
+void say(const std::string& text) {
+    print_error(with_suggestions(printable(text)) + "\n");
+}
+
+// An empty list is easily taken for having no key anywhere.
+void tell_where(const std::vector<Holder>& holders, const Context& context) {
+    Words projects;
+    for (const auto& holder : holders) append_new(projects, {holder.place.vm.project});
+    Words others;
+    for (const auto& one : config::read_environments()) {
+        if (one.name == context.settings.env) continue;
+        const bool is_here = one.folder.empty() ? has_word(projects, value_of(one.settings, "project"))
+                                                : os::is_folder(one.folder) &&
+                                                      config::read_config({{"env", one.name}}).inventory.sources ==
+                                                          context.inventory.sources;
+        if (!is_here) others.push_back(one.name);
+    }
+    say("Looked in " + first_set({join(projects, ", "), "no project"}) + ".");
+    if (!others.empty()) say("Did not look in these environments, for which give --env: " + join(others, ", ") + ".");
+}
+
+void tell_why_keys_stay(const std::vector<Holder>& holders, std::int64_t now) {
+    for (const auto& holder : holders) {
+        for (const auto& line : holder.place.lines) {
+            if (!line.is_jobs || gce::has_line(holder.shown, line)) continue;
+            say(sformat("{} stays in {}: {}.", gce::fingerprint_of(line.blob), holder.place.label(),
+                        line.is_old(now) ? "it is the last lasting key of " + line.user +
+                                               ", whose account the guest agent would wipe"
+                        : line.lasts() ? "it is less than a day old"
+                                       : "it has not expired"));
+        }
+    }
+}
+
 // Removing ours is easily taken for shutting the user out.
 void tell_of_other_keys(const std::vector<Holder>& holders, const std::string& user, std::int64_t now) {
     for (const auto& holder : holders) {
         const std::size_t count = login::count_other_keys(holder.place, user, holder.shown, now);
         if (count == 0) continue;
-        print_error(
-            printable(sformat("{} other {} in as {}, in {}. iapssh removes only yours and those of jobs.", count,
-                              count == 1 ? "key still logs" : "keys still log", user, holder.place.label())) +
-            "\n");
+        say(sformat("{} other {} in as {}, in {}. Remove that of a job by its fingerprint.", count,
+                    count == 1 ? "key still logs" : "keys still log", user, holder.place.label()));
     }
 }
 
 bool remove_shown(Context& context, const std::vector<Holder>& holders, bool is_approved) {
     for (const auto& holder : holders) {
         for (const auto& user : login::users_left_without_key(holder.place, holder.shown)) {
-            print_error(printable(sformat(
-                            "This leaves {0} no lasting key in {1}. Where {0} then has no key in metadata, the guest "
-                            "agent deletes its whole authorized_keys, with the keys that Google never added, and "
-                            "takes its sudo away. Some set-ups delete the user and its home folder.",
-                            user, holder.place.label())) +
-                        "\n");
+            say(
+                sformat("This leaves {0} no lasting key in {1}. Where {0} then has no key in metadata, the guest "
+                        "agent deletes its whole authorized_keys, with the keys that Google never added, and "
+                        "takes its sudo away. Some set-ups delete the user and its home folder.",
+                        user, holder.place.label()));
         }
     }
     if (!is_approved && !(os::is_terminal(0) && ask_person("Remove these keys?"))) {
@@ -135,8 +169,8 @@ bool remove_shown(Context& context, const std::vector<Holder>& holders, bool is_
         Deadline deadline = context.deadline_for();
         try {
             gce::retry(deadline,
-                       [&] { login::remove_keys(holder.services->client, holder.place, holder.shown, deadline); });
-            print_error(printable(sformat("Removed {} from {}.", holder.shown.size(), holder.place.label())) + "\n");
+                       [&] { login::remove_keys(holder.backend->client, holder.place, holder.shown, deadline); });
+            say(sformat("Removed {} from {}.", holder.shown.size(), holder.place.label()));
         } catch (const Error& error) {
             report(error.about(holder.place.label()));
             worked = false;
@@ -174,10 +208,12 @@ int run_keys(const Arguments& arguments) {
     }
     choose_keys(holders, removes, user, now);
     print_keys(holders, arguments.has("json"));
+    tell_where(holders, context);
+    if (arguments.has("remove-old")) tell_why_keys_stay(holders, now);
     const bool any = std::any_of(holders.begin(), holders.end(), [](auto& holder) { return !holder.shown.empty(); });
     if (removes && any && !remove_shown(context, holders, arguments.has("yes"))) failed = true;
     if (!user.empty()) {
-        tell_of_other_keys(holders, user, now);
+        if (!user.starts_with("SHA256:")) tell_of_other_keys(holders, user, now);
         if (!any) throw Error("nothing was removed", "'iapssh keys' lists the keys that it can remove");
     }
     return failed ? 1 : 0;

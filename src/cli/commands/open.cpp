@@ -119,15 +119,14 @@ int open_calls() {
 std::function<void()> job_to_open(Context& context, const resolve::Selected& selected) try {
     const resolve::Target& target = selected.target;
     if (selected.failure) throw Error(*selected.failure);
-    return
-        [&context, &target, &backend = context.services(target).backend, options = context.options_among_many(target)] {
-            Deadline deadline = context.deadline_for();
-            try {
-                session::Router(backend, context.runner, options, deadline).share(target.call, target.vm);
-            } catch (const Error& error) {
-                throw error.about(target.vm.label());
-            }
-        };
+    return [&context, &target, &backend = context.backend(target), options = context.options_among_many(target)] {
+        Deadline deadline = context.deadline_for();
+        try {
+            session::Router(backend, context.runner, options, deadline).share(target.call, target.vm);
+        } catch (const Error& error) {
+            throw error.about(target.vm.label());
+        }
+    };
 } catch (const Error& error) {
     return [failure = error.about(selected.target.host.name)] { throw Error(failure); };
 }

@@ -19,7 +19,7 @@ int run_proxy(const Arguments& arguments) {
     context.resolver.ignore_ssh_config();
     const resolve::Target target = context.find_vm(arguments.operands[0]);
     if (arguments.has("dry-run")) {
-        print(context.services(target).backend.describe_tunnel(target.vm, port) + "\n");
+        print(context.backend(target).describe_tunnel(target.vm, port) + "\n");
     } else {
         tunnel::Stream stream{.port = port, .ssh = arguments.has("ssh")};
         context.carry(target, stream);

@@ -6,7 +6,7 @@
 #include "iapssh/base/log.hpp"
 #include "iapssh/cli/dispatch.hpp"
 #include "iapssh/gce/retry.hpp"
-#include "iapssh/login/sources.hpp"
+#include "iapssh/login/own_keys.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/processes.hpp"
 #include "iapssh/session/commands.hpp"
@@ -16,27 +16,32 @@ namespace {
 
 struct Block {
     resolve::Selected of;
-    session::Services* services;
+    session::Backend* backend;
     std::string body{};
     bool lacks_key = false;
 };
 
 void fill(Context& context, Block& block) {
     const resolve::Target& target = block.of.target;
-    session::Backend& backend = block.services->backend;
+    session::Backend& backend = *block.backend;
     Deadline deadline(context.clock, Seconds(0));
-    const session::ConnectOptions policy{.enrol = context.settings.enrol};
-    const login::Access access = *session::get_login(backend, context.runner, target.call, target.vm,
-                                                     session::Purpose::report, policy, deadline);
-    if (!access.login.own_keys && (access.certificates || !access.beyond_native.empty())) {
-        throw Error("a fixed block cannot log in with " + first_set({access.beyond_native, "OS Login certificates"}),
+    const login::Access access =
+        gce::retried(deadline, [&] { return backend.reader.read(target.call, target.vm, deadline); });
+    gce::retry(deadline, [&] { backend.reader.learn_host_keys(access, deadline); });
+    const login::Standing& standing = access.standing;
+    login::Login login = access.login;
+    if (login::never_enrols(context.settings.enrol, target.call, target.vm)) {
+        login = login::with_own_keys(login, login::requested_login(backend.config(), target.call).user);
+    } else if (standing.certificates || standing.security_keys) {
+        throw Error(sformat("a fixed block cannot log in with OS Login {}",
+                            standing.certificates ? "certificates" : "security keys"),
                     "Use 'iapssh ssh-config --wildcard'");
     }
-    if (access.login.user.empty()) {
+    if (login.user.empty()) {
         throw Error("OS Login has no account for you yet", "Run 'iapssh HOST true' once, then this again");
     }
-    block.lacks_key = !access.enrolled;
-    block.body = config_lines(backend, target, access.login, context.deadline_for().wait());
+    block.lacks_key = login.holds_until <= context.clock.unix_seconds();
+    block.body = config_lines(backend, target, login, context.deadline_for().wait());
 }
 
 int print_fixed_blocks(const Arguments& arguments) {
@@ -48,7 +53,7 @@ int print_fixed_blocks(const Arguments& arguments) {
         const resolve::Target& target = one.target;
         ++uses[target.host.name];
         if (target.vm.name != target.host.name) ++uses[target.vm.name];
-        if (!target.direct) blocks.push_back({one, one.failure ? nullptr : &context.services(target)});
+        if (!target.direct) blocks.push_back({one, one.failure ? nullptr : &context.backend(target)});
     }
     os::for_each_in_parallel(blocks.size(), [&](std::size_t index) {
         resolve::Selected& one = blocks[index].of;
@@ -63,7 +68,7 @@ int print_fixed_blocks(const Arguments& arguments) {
     int status = 0;
     Words not_enrolled;
     print("# Written by 'iapssh ssh-config'. Write it again when a VM is recreated, or use --wildcard.\n");
-    for (auto& [of, services, body, lacks_key] : blocks) {
+    for (auto& [of, backend, body, lacks_key] : blocks) {
         const std::string& host = of.target.host.name;
         const std::string& name = of.target.vm.name;
         if (name == host && !of.target.host.id.empty() && uses[host] > 1) {

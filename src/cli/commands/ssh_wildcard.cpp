@@ -99,7 +99,7 @@ int print_wildcard_block(const Arguments& arguments) {
     if (chosen == nullptr && !arguments.operands.empty()) follow_environment(suffix, flags);
     Context context(flags);
     const bool in_environment = !context.settings.env.empty();
-    context.common_services();  // checks the flags now, and not at each connection
+    context.common_backend();  // checks the flags now, and not at each connection
     const std::string folder = os::absolute_path(os::home_folder() + "/.ssh/iapssh.d", os::current_folder());
     Words words = for_any_environment({os::own_executable(), "ssh-config", "--match"},
                                       in_environment ? "" : context.inventory.config.path);
@@ -168,7 +168,7 @@ int write_matched_host(const Arguments& arguments) {
     std::string lines;
     context.with_router(target, options, deadline, [&](session::Router& router, const resolve::Target& at) {
         const auto [login, control] = router.prepare(shaped_like(at.call, call), at.vm, ssh);
-        lines = config_lines(context.services(at).backend, at, login, deadline.wait(), control.options());
+        lines = config_lines(context.backend(at), at, login, deadline.wait(), control.options());
     });
     os::make_folders(folder);
     remove_stale_files(folder);

@@ -40,8 +40,7 @@ Fleet::Fleet(Context& context, std::vector<HostRun>& runs, Task task, Output& ou
         auto& [target, failure, word] = runs[index].selected;
         hosts_[index].index = index;
         try {
-            if (!failure)
-                hosts_[index] = {index, &context.services(target).backend, context.options_among_many(target)};
+            if (!failure) hosts_[index] = {index, &context.backend(target), context.options_among_many(target)};
         } catch (const Error& error) {
             failure = error;
         }

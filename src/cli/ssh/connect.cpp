@@ -110,7 +110,7 @@ os::Command command_for(Context& context, const Call& call, std::vector<os::Comm
         if (needs_clean_stderr(call)) complete.options.push_back(openssh::keyword("LogLevel", "ERROR"));
         command = router.connect(complete, at.vm);
         if (const auto& login = router.shared_login(); login && plan == nullptr && !greeting(call, at.vm).empty()) {
-            print("iapssh: " + at.vm.label() + " as " + login->user + "\n");
+            print("iapssh: " + at.vm.label() + (login->user.empty() ? "" : " as " + login->user) + "\n");
         }
     });
     return command;
@@ -144,8 +144,7 @@ void open_ahead(const Call& call) {
     const resolve::Target target = context.resolver.resolve(call, deadline);
     if (target.direct) return;
     session::ConnectOptions options = context.options_for(target);
-    session::Router(context.services(target).backend, context.runner, options, deadline)
-        .open_ahead(target.call, target.vm);
+    session::Router(context.backend(target), context.runner, options, deadline).open_ahead(target.call, target.vm);
 }
 
 Outcome route(openssh::Tool tool, const Words& words) {

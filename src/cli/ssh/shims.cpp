@@ -2,22 +2,12 @@
 
 #include "cli/ssh/connect.hpp"
 #include "cli/ssh/parse.hpp"
-#include "cli/terminal.hpp"
-#include "iapssh/login/gcloud_shim.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "iapssh/openssh/programs.hpp"
 #include "iapssh/session/report.hpp"
 
 namespace iapssh::cli {
 namespace {
-
-// gcloud also asks its ssh what it supports.
-Outcome gcloud_shim(const Words& words) {
-    const openssh::Call call = parse_call(openssh::Tool::ssh, words);
-    if (call.operands.empty()) return openssh::command_for(call);
-    print(login::hand_over(call));
-    return 0;
-}
 
 // The connection plugin links iapssh as the ssh that synchronize finds, and says which host that is for.
 Outcome rsync_shim(const Words& host_and_flags, const Words& words) {
@@ -42,7 +32,6 @@ Outcome askpass_shim(const Words& words) {
 
 std::optional<Outcome> run_as_shim(const std::string& name, const Words& words) {
     const std::string host = os::take_env("IAPSSH_INTERNAL_HOST");
-    if (name == "ssh" && login::is_gcloud_shim()) return gcloud_shim(words);
     if (name == "ssh" && !host.empty()) return rsync_shim(split(host, '\x1f'), words);
     if (name == session::askpass_name) return askpass_shim(words);
     return std::nullopt;

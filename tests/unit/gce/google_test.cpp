@@ -16,6 +16,7 @@ public:
     [[nodiscard]] std::string principal() const override { return "ada@example.com"; }
     std::string account(Deadline& /*deadline*/) override { return principal(); }
     std::string token(const std::string& /*rejected*/, Deadline& /*deadline*/) override { return "token"; }
+    Endpoints endpoints(Deadline& /*deadline*/) override { return {}; }
 };
 
 class Google : public Faked {
@@ -30,7 +31,7 @@ protected:
     }
 
     // ' stands for "
-    static std::string json_text(const std::string& text) { return replace_all(text, "'", "\""); }
+    static std::string json_text(const std::string& text) { return keyed(replace_all(text, "'", "\"")); }
     void answer(const std::string& ending, const std::string& body, int status = 200) {
         http.replies[ending] = {status, json_text(body)};
     }
@@ -53,10 +54,9 @@ protected:
     }
 
     void keys_are(const std::string& lines) {
-        keys = lines;
-        const boost::json::array items = {{{"key", "motd"}, {"value", "kept"}},
-                                          {{"key", "ssh-keys"}, {"value", lines}}};
-        const boost::json::object metadata = {{"fingerprint", digest({lines})}, {"items", items}};
+        keys = keyed(lines);
+        const boost::json::array items = {{{"key", "motd"}, {"value", "kept"}}, {{"key", "ssh-keys"}, {"value", keys}}};
+        const boost::json::object metadata = {{"fingerprint", digest({keys})}, {"items", items}};
         http.replies["/shop-prod"] = {
             200, boost::json::serialize(boost::json::object{{"commonInstanceMetadata", metadata}})};
     }
@@ -75,11 +75,11 @@ protected:
     }
 
     Enrolment enrol(const NewKey& key) {
-        return enrol_in_project(client, web.project, key, clock.unix_seconds(), deadline);
+        return enrol_in_metadata(client, {web.project}, key, clock.unix_seconds(), deadline);
     }
 
     FixedCredentials credentials;
-    Client client{http, credentials, {}};
+    Client client{http, credentials};
     TokenService tokens{http, {}, deadline};
     std::vector<net::Request> sent;
     std::string keys;
@@ -87,7 +87,7 @@ protected:
     std::string operation = "{'status': 'DONE'}";
     bool lands = true;
     int writes = 0;
-    const NewKey adas{"ada", "ssh-rsa", "KEY", "home"};
+    const NewKey adas{"ada", "ssh-rsa", blob("KEY"), "home"};
 };
 
 TEST_F(Google, ACredentialFileIsReadOrItsFaultIsNamedWithoutItsSecrets) {
@@ -131,14 +131,31 @@ TEST_F(Google, OnlyAFileWithAClientIntrospects) {
 }
 
 TEST_F(Google, AWriteThatConflictsKeepsWhatOthersWrote) {
-    keys_are("bob:ssh-rsa B b");
-    others_write = {"eve:ssh-rsa E e", "pat:ssh-rsa P p"};
+    keys_are("bob:<B> b");
+    others_write = {"eve:<E> e", "pat:<P> p"};
     EXPECT_TRUE(enrol(adas).written);
-    EXPECT_EQ(keys, "bob:ssh-rsa B b\neve:ssh-rsa E e\npat:ssh-rsa P p\nada:ssh-rsa KEY home");
+    EXPECT_EQ(keys, keyed("bob:<B> b\neve:<E> e\npat:<P> p\nada:<KEY> home"));
     EXPECT_FALSE(enrol(adas).written);
     EXPECT_EQ(writes, 3);
     others_write.assign(20, "x");
-    EXPECT_ERROR(enrol({"new", "ssh-rsa", "N"}), "another change to the same keys");
+    EXPECT_ERROR(enrol({"new", "ssh-rsa", blob("N")}), "another change to the same keys");
+}
+
+TEST_F(Google, NothingIsWrittenFromAReadThatIsNotWhole) {
+    for (const char* metadata : {"{'items': []}", "{'fingerprint': 'f', 'items': {}}",
+                                 "{'fingerprint': 'f', 'items': [{'value': 'v'}]}", "null"}) {
+        answer("/shop-prod", std::string("{'commonInstanceMetadata': ") + metadata + "}");
+        EXPECT_ERROR(enrol(adas), "so iapssh does not write it") << metadata;
+        EXPECT_FALSE(contains(sent.back().to.target, "fields"));
+    }
+    EXPECT_EQ(writes, 0);
+}
+
+TEST(Endpoints, AnOverrideOfComputeEngineWithoutAPathGetsTheVersion) {
+    const auto base = [](const char* given) { return Endpoints{.overrides = {{"compute", given}}}.base_of("compute"); };
+    EXPECT_EQ(base("https://host/"), "https://host/compute/v1/");
+    EXPECT_EQ(base("https://host/compute/beta/"), "https://host/compute/beta/");
+    EXPECT_EQ(base(""), "https://compute.googleapis.com/compute/v1/");
 }
 
 TEST_F(Google, AWriteThatCannotBeWatchedIsMadeOnceAndIsNoDenial) {
@@ -146,7 +163,7 @@ TEST_F(Google, AWriteThatCannotBeWatchedIsMadeOnceAndIsNoDenial) {
     answer("/op", "{'error': {'message': 'no'}}", 403);
     EXPECT_TRUE(enrol(adas).written);
     lands = false;
-    EXPECT_ERROR(enrol({"bob", "ssh-rsa", "B"}), "Nothing was written elsewhere");
+    EXPECT_ERROR(enrol({"bob", "ssh-rsa", blob("B")}), "Nothing was written elsewhere");
     EXPECT_EQ(writes, 2);
 }
 
@@ -154,44 +171,45 @@ TEST_F(Google, AJobsKeyExpiresOnlyBesideALastingOneAndReplacesOldOnes) {
     const auto now = clock.unix_seconds();
     const auto expiry_after = [&](const std::string& lines, bool by_default = true) {
         keys_are(lines);
-        const Enrolment done = enrol({"ci", "ssh-rsa", "NEW", job_comment(0), now + 999, by_default});
+        const Enrolment done = enrol({"ci", "ssh-rsa", blob("NEW"), job_comment(0), now + 999, by_default});
         EXPECT_EQ(done.is_last, !by_default && !contains(lines, "ci:"));
         return done.expires;
     };
-    const std::string old = "ci:ssh-rsa OLD " + job_comment(now - 90'000);
-    EXPECT_EQ(expiry_after("bob:ssh-rsa B b\nci:garbage here"), never);
-    EXPECT_EQ(expiry_after("ci:ssh-rsa YOUNG " + job_comment(now - 80'000)), now + 999);
+    const std::string old = "ci:<OLD> " + job_comment(now - 90'000);
+    EXPECT_EQ(expiry_after("bob:<B> b\nci:garbage here"), never);
+    EXPECT_EQ(expiry_after("ci:<YOUNG> " + job_comment(now - 80'000)), now + 999);
     EXPECT_EQ(expiry_after(old), never);
-    EXPECT_EQ(keys, "ci:ssh-rsa NEW " + job_comment(now));
-    EXPECT_EQ(expiry_after(old + "\nci:ssh-rsa OWN x"), now + 999);
-    EXPECT_FALSE(contains(keys, "OLD"));
+    EXPECT_EQ(keys, keyed("ci:<NEW> ") + job_comment(now));
+    EXPECT_EQ(expiry_after(old + "\nci:<OWN> x"), now + 999);
+    EXPECT_FALSE(contains(keys, blob("OLD")));
     EXPECT_EQ(expiry_after(old, false), now + 999);
-    EXPECT_TRUE(contains(keys, "OLD"));
+    EXPECT_TRUE(contains(keys, blob("OLD")));
     EXPECT_EQ(expiry_after("", false), now + 999);
 }
 
 TEST_F(Google, ARemovalStopsIfItHasComeToTakeAUsersLastKey) {
     login::KeyPlace place{login::KeyPlace::Kind::project, {web.project}};
-    keys_are("ci:ssh-rsa A iapssh-job\nci:ssh-rsa OWN x");
+    keys_are("ci:<A> iapssh-job\nci:<OWN> x");
     login::read_keys(client, place, deadline);
-    const KeyLines going = login::keys_to_remove(place, "", "KEY", clock.unix_seconds());
+    const KeyLines going = login::keys_to_remove(place, "", blob("KEY"), clock.unix_seconds());
     ASSERT_EQ(going.size(), 1U);
-    keys_are("ci:ssh-rsa A iapssh-job");
+    keys_are("ci:<A> iapssh-job");
     EXPECT_ERROR(login::remove_keys(client, place, going, deadline), "would now remove the last");
     EXPECT_EQ(writes, 0);
 }
 
 TEST_F(Google, AVmsLastKeyGoesOnlyWhileItsProjectHasOneForTheUser) {
-    const auto item = json_text(", 'metadata': {'items': [{'key': 'ssh-keys', 'value': 'ci:ssh-rsa A iapssh-job'}]}");
+    const auto item =
+        json_text(", 'metadata': {'fingerprint': 'f', 'items': [{'key': 'ssh-keys', 'value': 'ci:<A> iapssh-job'}]}");
     http.replies["/web-1"] = {200, instance_json(web, "RUNNING", item)};
-    keys_are("ci:ssh-rsa B iapssh-job");
+    keys_are("ci:<B> iapssh-job");
     login::KeyPlace project{login::KeyPlace::Kind::project, {web.project}};
     login::KeyPlace vm{login::KeyPlace::Kind::vm, web};
     for (auto* place : {&project, &vm}) login::read_keys(client, *place, deadline);
     login::cover(vm, project, project.lines);
-    EXPECT_TRUE(login::keys_to_remove(vm, "", "KEY", clock.unix_seconds()).empty());
+    EXPECT_TRUE(login::keys_to_remove(vm, "", blob("KEY"), clock.unix_seconds()).empty());
     login::cover(vm, project, {});
-    const KeyLines going = login::keys_to_remove(vm, "", "KEY", clock.unix_seconds());
+    const KeyLines going = login::keys_to_remove(vm, "", blob("KEY"), clock.unix_seconds());
     ASSERT_EQ(going.size(), 1U);
     keys_are("");
     EXPECT_ERROR(login::remove_keys(client, vm, going, deadline), "would now remove the last");
@@ -211,14 +229,14 @@ TEST_F(Google, OsLoginImportsAKeyRenewsItOrSaysThatItAddedNothing) {
     const auto enrol_it = [&] { return enrol_in_os_login(client, web, adas, clock.unix_seconds(), deadline); };
     answer(":importSshPublicKey", "{'loginProfile': " + profile("") + "}");
     EXPECT_ERROR(enrol_it(), "its profile has no such key");
-    answer(":importSshPublicKey", "{'loginProfile': " + profile("'f': {'key': 'ssh-rsa KEY'}") + "}");
+    answer(":importSshPublicKey", "{'loginProfile': " + profile("'f': {'key': '<KEY>'}") + "}");
     EXPECT_EQ(enrol_it().users, Words{"ada_x"});
     EXPECT_TRUE(sent.back().to.target.ends_with("?projectId=shop-prod&regions=europe-west1"));
 
-    answer("/loginProfile", profile("'f': {'key': 'ssh-rsa KEY', 'expirationTimeUsec': '1000000'}"));
+    answer("/loginProfile", profile("'f': {'key': '<KEY>', 'expirationTimeUsec': '1000000'}"));
     answer("/sshPublicKeys/f", "{}");
     http.meanwhile = [&](const net::Request& request) {
-        if (request.method == "PATCH") answer("/loginProfile", profile("'f': {'key': 'ssh-rsa KEY'}"));
+        if (request.method == "PATCH") answer("/loginProfile", profile("'f': {'key': '<KEY>'}"));
     };
     EXPECT_TRUE(enrol_it().written);
     EXPECT_FALSE(enrol_it().written);
@@ -231,9 +249,9 @@ TEST_F(Google, PermissionsAreLookedForOnTheProjectAndThenOnTheVm) {
     const Instance instance{web, "7"};
     const login::HeldPermissions held = login::held_permissions(client, instance, deadline);
     EXPECT_FALSE(contains(sent.at(1).body, "compute.instances.get\""));
-    const auto required = [&](const login::Access& access) {
+    const auto required = [&](const login::Standing& access) {
         Words names;
-        for (const auto& one : login::missing_permissions(held, instance, &access, {}).required) {
+        for (const auto& one : login::missing_permissions(held, instance, &access, false).required) {
             names.push_back(after_last(one.name, '.'));
         }
         return join(names, " ");

@@ -76,16 +76,51 @@ TEST_F(ConfigTest, WordingChangesTheMessageAndNeverTheFault) {
 }
 
 TEST_F(ConfigTest, EndpointsAreEncodedAndNoProxyMatchesWholeLabels) {
-    ::setenv("https_proxy", "u:p%40@proxy:3128", 1);
-    ::setenv("no_proxy", ".example.com,other:8443", 1);
+    net::Route route{.variables = {{"https_proxy", "u:p%40@proxy:3128"}, {"NO_PROXY", ".example.com,other:8443"}}};
     const auto to = [&](const std::string& base) {
-        return net::endpoint({}, base, net::encode_segment("a b/c"), {{"sid", "+/=&"}});
+        return net::endpoint(route, base, net::encode_segment("a b/c"), {{"sid", "+/=&"}});
     };
     EXPECT_EQ(to("wss://h/v4").target, "/v4/a%20b%2Fc?sid=%2B%2F%3D%26");
     EXPECT_EQ(to("https://badexample.com").route.proxy.value().credentials, "u:p@");
     EXPECT_TRUE(to("https://other").route.proxy);
     EXPECT_FALSE(to("https://other:8443").route.proxy);
     EXPECT_FALSE(to("https://api.example.com").route.proxy);
+    route.variables = {{"ALL_PROXY", "http://all:1"}};
+    EXPECT_EQ(to("https://other").route.proxy.value().host, "all");
+}
+
+TEST_F(ConfigTest, WhatBearsOnACallIsHonouredOrLeftToGcloud) {
+    const auto obstacle = [&](const Dictionary& properties, Dictionary variables = {}) {
+        variables["iapssh"] = "1";
+        return config("").as_told(properties, variables).obstacle();
+    };
+    for (const std::string property :
+         {"auth/authorization_token_file", "core/api_key", "core/trace_token", "auth/disable_ssl_validation",
+          "proxy/type", "context_aware/use_client_certificate", "context_aware/always_use_mtls_endpoint",
+          "core/universe_domain", "regional/endpoint_mode", "api_client_overrides/compute", "core/novel",
+          "novel/section"}) {
+        EXPECT_EQ(obstacle({{property, "true"}}), "gcloud's property " + property);
+        EXPECT_EQ(obstacle({{property, "False"}}), "");
+    }
+    EXPECT_NE(obstacle({{"billing/quota_project", "CURRENT_PROJECT_WITH_FALLBACK"}}), "");
+    EXPECT_EQ(obstacle({}, {{"ALL_PROXY", "socks5://a:1"}}), "a proxy of type socks5");
+    EXPECT_EQ(obstacle({{"container/cluster", "a"},
+                        {"proxy/type", "http"},
+                        {"core/universe_domain", "googleapis.com"},
+                        {"api_client_overrides/container", "v1beta1"},
+                        {"resource_policy/org_restriction_header", "a"}}),
+              "");
+    EXPECT_EQ(config("[core]\napi_key = a").obstacle(), "gcloud's property core/api_key");
+    set("CLOUDSDK_INSTALL_DIR", "/opt");
+    EXPECT_EQ(config("").obstacle(), "");
+    set("CLOUDSDK_CORE_TRACE_TOKEN", "a");
+    EXPECT_EQ(config("").obstacle(), "gcloud's property core/trace_token");
+}
+
+TEST_F(ConfigTest, TheBundleOfRequestsReachesTheApisAndNotTheRelay) {
+    const auto endpoints =
+        config("").as_told({{"core/custom_ca_certs_file", "custom"}}, {{"CURL_CA_BUNDLE", "curl"}}).endpoints();
+    EXPECT_EQ(endpoints.route.ca_file + " " + endpoints.relay_route.ca_file, "curl custom");
 }
 
 TEST_F(ConfigTest, TheMetadataServerIsForAVmOrAVariable) {
@@ -135,13 +170,24 @@ TEST_F(ProgramTest, OneTokenServesUntilItIsOldOrRejected) {
     const Config config{Flags{}};
     const Program program(config, runner);
     runner.on("config-helper", [&](auto&, auto&) {
-        return os::RunResult{0, R"({"credential": {"access_token": "t)" + std::to_string(runner.ran.size()) + "\"}}"};
+        return os::RunResult{0, R"({"credential": {"access_token": "t)" + std::to_string(runner.ran.size()) +
+                                    R"(", "token_expiry": ")" + format_utc(clock.unix_seconds() + 300) + "\"}}"};
     });
     EXPECT_EQ(Credentials(program, http).token("", deadline) + Credentials(program, http).token("", deadline), "t1t1");
     EXPECT_EQ(Credentials(program, http).token("t1", deadline), "t2");
     clock.sleep(Seconds(250));
     deadline.restart();
     EXPECT_EQ(Credentials(program, http).token("", deadline), "t3");
+}
+
+TEST_F(ProgramTest, TheAccountIsTheOneThatGcloudTellsAndNeverThatOfDefaultCredentials) {
+    set("GOOGLE_APPLICATION_CREDENTIALS", folder + "/other.json");
+    const Config config{Flags{}};
+    const Program program(config, runner);
+    runner.on("config-helper", {0, R"({"credential": {"access_token": "t"}, "configuration": {"properties":
+        {"core": {"account": "bob@example.com"}, "auth": {"impersonate_service_account": "via,robot"}}}})"});
+    EXPECT_EQ(Credentials(program, http).account(deadline), "robot");
+    EXPECT_EQ(runner.ran.size(), 1U);
 }
 
 }  // namespace

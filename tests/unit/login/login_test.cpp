@@ -1,7 +1,8 @@
+#include <deque>
+
 #include "fakes.hpp"
 #include "iapssh/login/access.hpp"
 #include "iapssh/login/first_contact.hpp"
-#include "iapssh/login/gcloud_shim.hpp"
 #include "iapssh/login/keys.hpp"
 
 namespace iapssh::login {
@@ -16,96 +17,44 @@ TEST(UserName, MayHaveOneDomain) {
     }
 }
 
-using StandInTest = Faked;
+using LoginTest = Faked;
 
-TEST_F(StandInTest, TakesTheLoginFromGcloudsVectorAndKeepsItsCertificate) {
-    const std::string certificate = folder + "/google_compute_engine_cert/a-cert.pub";
-    os::make_folders(os::parent_folder(certificate));
-    os::write_atomically(certificate, "signed");
-    openssh::Call call = call_of("-t -i /k -o HostKeyAlias=compute.7 -o ProxyCommand=x -p2 -A pat@compute.7");
-    call.options.push_back({'o', " CertificateFile=" + certificate});
-    const std::string printed = hand_over(call);
-    os::remove_path(certificate);
-
-    const Login login = take_over("chatter" + printed, {.host_key_checking = "yes"});
-    EXPECT_EQ(std::tuple(login.user, login.port, login.keys, login.host_key_alias, login.host_key_checking),
-              std::tuple("pat", 2, Words{"/k"}, "compute.7", "yes"));
-    EXPECT_EQ(login.options, openssh::Options{{'A'}});
-    EXPECT_EQ(os::read_file(login.certificate), "signed");
-    EXPECT_FALSE(login.new_key);
-    const std::string probe = hand_over(call_of("-oHostKeyAlias=compute.7 pat@compute.7 -- :"));
-    EXPECT_TRUE(take_over(probe + printed, {}).new_key);
-    EXPECT_TRUE(has_handed_over(probe + printed));
-    for (const auto& part : Words{"", probe, probe + printed.substr(0, 40)}) EXPECT_FALSE(has_handed_over(part));
-    EXPECT_ERROR(take_over("chatter", {}), "did not run the ssh that is first on its PATH");
+TEST_F(LoginTest, GcloudsSshFlagsAreOptionsOfSsh) {
+    const gcloud::Config config{gcloud::Flags({{"ssh-flag", "-p 2 -A"}, {"ssh-flag", "-J jump"}})};
+    const Login login = requested_login(config, call_of("-p3 pat@vm"));
+    EXPECT_EQ(std::tuple(login.user, login.port, login.options), std::tuple("pat", 2, openssh::Options{{'A'}}));
 }
 
-class FirstContactTest : public Faked {
-protected:
-    FirstContact contact(const std::string& call = "vm") {
-        config = std::make_unique<gcloud::Config>(gcloud::Flags(call_of(call).long_options));
-        return {*config, call_of(call), web, deadline};
-    }
-
-    std::unique_ptr<gcloud::Config> config;
-};
-
-TEST_F(FirstContactTest, OneAsksAndTheOthersWaitForItsAnswer) {
-    const FirstContact shared = contact();
-    const auto settled = [&] { return shared.is_settled(); };
-    os::Lock first = shared.take_turn(settled);
-    ASSERT_TRUE(first);
-    clock.meanwhile = [&] {
-        shared.note_answer({}, true);
-        first.release();
-    };
-    EXPECT_FALSE(shared.take_turn(settled));
-    EXPECT_GT(clock.slept.count(), 0);
-}
-
-TEST_F(FirstContactTest, OneWriteMayHaveGoneToASingleVmAndTwoSettleIt) {
-    contact().note_answer({.new_key = true}, true);
-    EXPECT_FALSE(contact().is_settled());
-    contact().note_answer({.new_key = true}, true);
-    EXPECT_TRUE(contact().is_settled());
-    EXPECT_FALSE(contact("bob@vm").is_settled());
-}
-
-TEST_F(FirstContactTest, AKeyIsOnItsWayForAMinuteUnlessItHasWorkedAndWasNotWritten) {
-    contact().note_answer({}, true);
-    EXPECT_TRUE(contact().key_may_be_on_its_way());
-    contact().note_login();
-    EXPECT_FALSE(contact().key_may_be_on_its_way());
-    contact().note_answer({.new_key = true}, true);
+TEST_F(LoginTest, AKeyIsOnItsWayForAMinute) {
+    const gcloud::Config config{gcloud::Flags()};
+    const FirstContact contact(config, web, deadline);
+    EXPECT_FALSE(contact.key_may_be_on_its_way());
+    contact.note_write();
     clock.sleep(Seconds(58));
-    EXPECT_TRUE(contact().key_may_be_on_its_way());
+    EXPECT_TRUE(contact.key_may_be_on_its_way());
+    EXPECT_FALSE(FirstContact(config, {"shop-stage"}, deadline).key_may_be_on_its_way());
     clock.sleep(Seconds(3));
-    EXPECT_FALSE(contact().key_may_be_on_its_way());
+    EXPECT_FALSE(contact.key_may_be_on_its_way());
 }
 
-TEST_F(FirstContactTest, CallsShareAnExpiryUntilHalfOfItHasPassed) {
-    const auto flags = [&] { return contact("--ssh-key-expire-after=1h vm").key_flags().words; };
-    const Words first = flags();
-    EXPECT_TRUE(first.at(0).starts_with("--ssh-key-expiration="));
-    clock.sleep(std::chrono::minutes(29));
-    EXPECT_EQ(flags(), first);
-    clock.sleep(std::chrono::minutes(2));
-    EXPECT_NE(flags(), first);
-}
-
-TEST_F(FirstContactTest, AJobsKeyExpiresUnlessTheFlagsSayWhen) {
-    EXPECT_EQ(contact().key_flags().expires, gce::never);
-    os::write_atomically(folder + "/.ssh/google_compute_engine.pub", "ssh-rsa KEY iapssh-job\r\n");
-    EXPECT_EQ(contact().key_flags().expires, clock.unix_seconds() + std::int64_t{6} * 3600);
-    EXPECT_EQ(contact("--ssh-key-expiration=2030-01-02T03:04:05Z vm").key_flags().expires, 1893553445);
-    EXPECT_FALSE(contact("--ssh-key-expire-after=PT1H vm").key_flags().expires);
+TEST_F(LoginTest, HostKeysThatGcloudLosesArePutBackAndThoseThatItReplacesAreNot) {
+    const std::string path = folder + "/known";
+    os::write_atomically(path, "compute.1 a A\ncompute.12 a OLD\n");
+    {
+        const KeptHostKeys kept({.known_hosts = {path}}, deadline);
+        os::write_atomically(path, "compute.12 a NEW");
+    }
+    EXPECT_EQ(os::read_file(path), "compute.12 a NEW\ncompute.1 a A\n");
 }
 
 using RememberedTest = Faked;
 
 TEST_F(RememberedTest, IsForOneVmUserKeyAndIdentityAndNeedsItsHostKey) {
+    std::deque<gcloud::Config> configs;
+    std::deque<openssh::Call> calls;
     const auto remembered = [&](const std::string& text, const gce::Vm& vm) {
-        return Remembered(gcloud::Config(gcloud::Flags(call_of(text).long_options)), call_of(text), vm);
+        return Remembered(configs.emplace_back(gcloud::Flags(call_of(text).long_options)),
+                          calls.emplace_back(call_of(text)), vm);
     };
     remembered("vm", web).remember({.host_key_alias = "compute.7",
                                     .host_key_checking = "no",

@@ -8,45 +8,65 @@ namespace {
 
 // From NAME=VALUE, with commas between.
 Metadata metadata_of(const std::string& items) {
-    return summary_of(os::parse_environment(split_list(items, ",")));
+    return summary_of(os::parse_environment(split_list(keyed(items), ",")));
 }
 
-TEST(LoginRules, AreTheGuestAgentsAndNameWhatGcloudMisreads) {
+std::string step_for(const std::string& vm, const std::string& project, const Caller& caller) {
+    const Step step =
+        decide(standing_of(metadata_of(vm), metadata_of(project), "ci", blob("OWN")), caller, 1'000'000'000);
+    return Words{"use", "own", "sign", "profile", "project", "vm", "refuse"}.at(static_cast<std::size_t>(step));
+}
+
+TEST(Decision, AKeyGoesWhereTheGuestAgentLooks) {
     const std::vector<Words> cases = {
-        {"enable-oslogin=TRUE", "", "os-login "},
-        {"enable-oslogin=1", "", "os-login enable-oslogin=1"},
-        {"", "enable-oslogin=t", "os-login enable-oslogin=t"},
-        {"enable-oslogin=0", "enable-oslogin=true", "project "},
-        {"enable-oslogin=no", "enable-oslogin=true", "os-login enable-oslogin=no"},
-        {"enable-oslogin=tRUE", "", "project enable-oslogin=tRUE"},
-        {"enable-oslogin=yes", "", "project "},
-        {"block-project-ssh-keys=1", "", "vm block-project-ssh-keys=1"},
-        {"block-project-ssh-keys=1,sshKeys=x", "", "vm "},
-        {"block-project-ssh-keys=1", "enable-oslogin=True", "os-login "},
+        {"", "", "project"},
+        {"enable-oslogin=TRUE", "", "profile"},
+        {"enable-oslogin=1", "", "profile"},
+        {"", "enable-oslogin=t", "profile"},
+        {"enable-oslogin=0", "enable-oslogin=true", "project"},
+        {"enable-oslogin=no", "enable-oslogin=true", "profile"},
+        {"enable-oslogin=tRUE", "", "project"},
+        {"enable-oslogin=yes", "", "project"},
+        {"enable-oslogin-certificates=1", "enable-oslogin=T", "sign"},
+        {"enable-oslogin-certificates=1", "", "project"},
+        {"block-project-ssh-keys=1", "", "vm"},
+        {"block-project-ssh-keys=yes", "", "project"},
+        {"", "block-project-ssh-keys=true", "project"},
+        {"sshKeys=x", "", "vm"},
+        {"block-project-ssh-keys=1", "enable-oslogin=True", "profile"},
     };
     for (const auto& row : cases) {
-        const LoginRules rules = rules_of(metadata_of(row[0]), metadata_of(row[1]));
-        const std::string way = rules.os_login ? "os-login" : rules.blocks_project_keys ? "vm" : "project";
-        EXPECT_EQ(way + " " + rules.misread, row[2]) << row[0] << " under " << row[1];
+        EXPECT_EQ(step_for(row[0], row[1], {.may_make_user = true}), row[2]) << row[0] << " under " << row[1];
     }
+    EXPECT_TRUE(blocks_project_keys(summary_of({{"sshKeys", " "}})));
+    EXPECT_TRUE(standing_of(metadata_of("enable-guest-attributes=1"), {}, "ci", "").guest_attributes);
 }
 
-TEST(JobExpiry, IsSafeBesideALastingKeyWhereTheWriteLands) {
-    const auto expiry = [](const std::string& vm, const std::string& project) {
-        return job_expiry(standing_of(metadata_of(vm), metadata_of(project), "ci", "OWN"));
-    };
-    const std::string persons = "ssh-keys=ci:ssh-rsa A home";
-    const std::string jobs = "ssh-keys=ci:ssh-rsa B iapssh-job-1";
+TEST(Decision, AKeyReachesNoFurtherThanTheUsersOthers) {
+    const std::string other = "ssh-keys=ci:<A> home";
     const std::string blocks = "block-project-ssh-keys=true,";
-    EXPECT_EQ(expiry("", persons), JobExpiry::safe);
-    EXPECT_EQ(expiry(blocks + persons, ""), JobExpiry::safe);
-    EXPECT_EQ(expiry("enable-oslogin=true", ""), JobExpiry::safe);
-    EXPECT_EQ(expiry(jobs, ""), JobExpiry::safe_on_vm);
-    EXPECT_EQ(expiry(persons, ""), JobExpiry::unsafe);
-    EXPECT_EQ(expiry(blocks, persons), JobExpiry::unsafe);
-    EXPECT_EQ(expiry("", "ssh-keys=bob:ssh-rsa A home"), JobExpiry::unsafe);
-    EXPECT_EQ(expiry("", persons + "\nci:ssh-rsa OWN x"), JobExpiry::unsafe);
-    EXPECT_EQ(expiry(jobs + "\nci:ssh-rsa OWN x", ""), JobExpiry::unsafe);
+    // The VM, its project, and the step for a user who may be made and for one who may not.
+    const std::vector<Words> cases = {
+        {"", "ssh-keys=ci:<OWN>", "use", "use"},
+        {"ssh-keys=ci:<OWN>", "", "use", "use"},
+        {"", other, "project", "project"},
+        {other, "", "vm", "vm"},
+        {other, other, "project", "project"},
+        {blocks + other, other, "vm", "vm"},
+        {blocks, "ssh-keys=ci:<OWN>", "vm", "refuse"},
+        {"", "ssh-keys=bob:<OWN>", "project", "refuse"},
+        {"", "ssh-keys=ci:ssh-rsa AAAAB3NzaC1yc2EAAAAD cut", "project", "refuse"},
+        {"", R"(ssh-keys=ci:<OWN> google-ssh {"expireOn":"2001-01-01T00:00:00Z"})", "project", "project"},
+        {"enable-oslogin=true", "ssh-keys=ci:<OWN>", "profile", "profile"},
+    };
+    for (const auto& row : cases) {
+        SCOPED_TRACE(row[0] + " under " + row[1]);
+        EXPECT_EQ(step_for(row[0], row[1], {.may_make_user = true}), row[2]);
+        EXPECT_EQ(step_for(row[0], row[1], {}), row[3]);
+        EXPECT_EQ(step_for(row[0], row[1], {.has_own_keys = true, .may_make_user = true}),
+                  row[2] == "use" ? "use" : "own");
+        EXPECT_EQ(step_for(row[0], row[1], {.never_enrols = true, .may_make_user = true}), "own");
+    }
 }
 
 using WhoIsCalling = Faked;

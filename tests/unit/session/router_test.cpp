@@ -8,7 +8,6 @@
 
 #include "base/record.hpp"
 #include "fakes.hpp"
-#include "iapssh/login/gcloud_shim.hpp"
 #include "iapssh/login/keys.hpp"
 #include "iapssh/os/processes.hpp"
 #include "iapssh/session/leases.hpp"
@@ -20,23 +19,21 @@ namespace {
 
 using tunnel::Stage;
 
-// From a call to its command, with a gcloud that hands over a Login and an ssh that fails as it is told to.
+// From a call to its command, with an ssh that fails as it is told to.
 class RouterTest : public Faked {
 protected:
     void SetUp() override {
         Faked::SetUp();
         set("CLOUDSDK_AUTH_ACCESS_TOKEN", "token");
-        runner.on("compute ssh", [&](auto&, auto&) {
-            const std::string vector = "-i /k -oHostKeyAlias=compute.7 pat@compute.7";
-            const std::string probe = writes_key ? login::hand_over(call_of(vector + " -- :")) : "";
-            return os::RunResult{0, probe + login::hand_over(call_of(vector))};
-        });
+        runner.on("config-helper", {0, R"({"credential": {"access_token": "token"}})"});
         runner.on("instances list", {0, "[" + instance_json(web) + "]"});
         runner.on(" -f -N ", [&](const os::Command& command, auto&) { return start_master(command); });
         http.replies["/web-1"] = {200, instance_json(web)};
-        project_keys_are("ada:ssh-rsa KEY ada");
+        project_keys_are("ada:<KEY> ada");
         http.replies["/setCommonInstanceMetadata"] = {200, R"({"status": "DONE"})"};
         http.meanwhile = [&](const net::Request& request) {
+            if (is_cut_off) throw Error("cannot reach Google", "", Fault::network);
+            reads += contains(request.to.target, "/web-1") ? 1 : 0;
             if (request.body.empty()) return;
             ++writes;
             http.replies["/shop-prod"].body = R"({"commonInstanceMetadata": )" + request.body + "}";
@@ -45,8 +42,8 @@ protected:
 
     void project_keys_are(const std::string& line) {
         http.replies["/shop-prod"] = {
-            200, R"({"commonInstanceMetadata": {"fingerprint": "f", "items": [{"key": "ssh-keys", "value": ")" + line +
-                     R"("}]}})"};
+            200, R"({"commonInstanceMetadata": {"fingerprint": "f", "items": [{"key": "ssh-keys", "value": ")" +
+                     keyed(line) + R"("}]}})"};
     }
 
     os::RunResult start_master(const os::Command& command) {
@@ -54,13 +51,14 @@ protected:
         if (!failures.empty()) {
             os::offer_to(params.pipe, record::encode(failures.front()) + "\n");
             failures.pop_front();
-            return {255, "", "in words that nobody has seen yet"};
+            return {255, "", said};
         }
         login::learn_host({.host_key_alias = "compute.7", .known_hosts = {folder + "/.ssh/google_compute_known_hosts"}},
                           {"ssh-rsa HOST"}, deadline);
         sockaddr_un address{AF_UNIX, {}};
-        params.socket.copy(address.sun_path, sizeof address.sun_path - 1);
-        os::remove_path(params.socket);
+        const std::string socket = between(join(command.argv, " "), "ControlPath=", " ");
+        socket.copy(address.sun_path, sizeof address.sun_path - 1);
+        os::remove_path(socket);
         master = os::Descriptor(::socket(AF_UNIX, SOCK_STREAM, 0));
         EXPECT_EQ(::bind(master.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
         ::listen(master.get(), 100);
@@ -70,12 +68,8 @@ protected:
     // Each is a process of its own. Gives the commands, or the error.
     std::string route(const std::string& text, bool dry_run = false, openssh::Tool tool = openssh::Tool::ssh) {
         const openssh::Call call = call_of(text, tool);
-        const gcloud::Config config{gcloud::Flags(call.long_options)};
-        gcloud::Program gcloud(config, runner);
-        gcloud::Credentials credentials(gcloud, http);
-        const gce::Client client(http, credentials, {});
         const os::Store cache("cache");
-        Backend backend(tunnel, gcloud, credentials, client, cache, {});
+        Backend backend(call.long_options, choices, cache, {clock, runner, http});
         Deadline own(clock, Seconds(10));
         std::vector<os::Command> plan;
         options.plan = dry_run ? &plan : nullptr;
@@ -90,25 +84,28 @@ protected:
         return lines + error;
     }
 
-    std::pair<long, long> asked_and_started() { return {runner.count("compute ssh"), runner.count(" -f -N ")}; }
+    std::pair<long, long> asked_and_started() { return {reads, runner.count(" -f -N ")}; }
 
     // Leaves a remembered Login and no master.
     void meet_once() {
         route("vm true");
         master.close();
         runner.ran.clear();
+        reads = 0;
     }
 
-    Tunnel tunnel = Tunnel::gcloud;
+    Choices choices;
     ConnectOptions options;
-    bool writes_key = false;
+    std::string said = "in words that nobody has seen yet";
+    bool is_cut_off = false;
+    long reads = 0;  // of the VM
     int writes = 0;  // iapssh's own
     std::deque<Report> failures;
     os::Descriptor master;
 };
 
 TEST_F(RouterTest, AnOpenConnectionRunsNothingAndAKnownVmOnlyItsMaster) {
-    EXPECT_PRED2(contains, route("vm true"), "User=pat");
+    EXPECT_PRED2(contains, route("vm true"), "User=ada");
     EXPECT_PRED2(contains, route("vm true"), "ControlPath=" + open_sockets().at(0).path());
     EXPECT_EQ(asked_and_started(), std::pair(1L, 1L));
     master.close();
@@ -120,7 +117,7 @@ TEST_F(RouterTest, ARememberedLoginThatFailsIsAskedForAgainOnce) {
     for (const Stage stage : {Stage::host_key_offered, Stage::host_key_accepted}) {
         meet_once();
         failures = {{stage}};
-        EXPECT_PRED2(contains, route("vm true"), "User=pat");
+        EXPECT_PRED2(contains, route("vm true"), "User=ada");
         EXPECT_EQ(asked_and_started(), std::pair(1L, 2L));
     }
     meet_once();
@@ -139,17 +136,16 @@ TEST_F(RouterTest, AChangedHostKeyIsToBeRemovedFromTheFileThatHasIt) {
 TEST_F(RouterTest, ATunnelThatFailsIsNoReasonToDoubtTheLogin) {
     meet_once();
     failures.assign(2, {.failure = Failure{"refused", "", Fault::gcloud}});
-    EXPECT_PRED2(contains, route("vm true"), "User=pat");
-    EXPECT_EQ(asked_and_started(), std::pair(0L, 3L));
-    EXPECT_EQ(runner.count("instances list"), 1);
+    EXPECT_PRED2(contains, route("vm true"), "User=ada");
+    EXPECT_EQ(asked_and_started(), std::pair(1L, 3L));  // to see whether it is running
 }
 
 TEST_F(RouterTest, ANewKeyGetsAMinuteToArrive) {
-    writes_key = true;
+    project_keys_are("");
     failures.assign(100, {Stage::host_key_accepted});
     EXPECT_PRED2(contains, route("vm true"), "ssh failed at the login: in words");
     EXPECT_GE(clock.slept, Seconds(59));
-    EXPECT_LE(runner.count("compute ssh"), 2);
+    EXPECT_EQ(writes, 1);
 }
 
 TEST_F(RouterTest, SuccessComesFromTheSocket) {
@@ -196,13 +192,12 @@ TEST_F(RouterTest, AMasterIsAbandonedOnlyAfterAWholePersistWithoutAUser) {
 }
 
 TEST_F(RouterTest, AThrottledReadOfHostKeysIsNotTakenForADenial) {
-    tunnel = Tunnel::native;
     http.replies["/web-1"] = {
         200, instance_json(web, "RUNNING",
                            R"(, "metadata": {"items": [{"key": "enable-guest-attributes", "value": "true"}]})")};
     http.replies["/getGuestAttributes"] = {403, R"({"error": {"errors": [{"reason": "rateLimitExceeded"}]}})"};
     EXPECT_PRED2(contains, route("vm true"), "a quota is used up");
-    EXPECT_EQ(runner.ran, Words{});
+    EXPECT_EQ(runner.count(" -f -N "), 0);
 }
 
 TEST_F(RouterTest, APromptNeedsATerminal) {
@@ -217,7 +212,7 @@ TEST_F(RouterTest, AShellSharesAndAForwardByHandLogsInAlike) {
     EXPECT_PRED2(contains, shell, "ControlMaster=no -o ControlPath=" + open_sockets().at(0).path());
     const std::string forward = route("-N -L1:a:2 vm");
     EXPECT_PRED2(contains, forward, "ControlMaster=yes");
-    EXPECT_PRED2(contains, forward, "User=pat");
+    EXPECT_PRED2(contains, forward, "User=ada");
 }
 
 TEST_F(RouterTest, WithoutReuseEachCallExecsGcloud) {
@@ -232,20 +227,18 @@ TEST_F(RouterTest, WithoutReuseEachCallExecsGcloud) {
 TEST_F(RouterTest, InARunAKeyIsSeenToWorkBeforeGcloudIsExecd) {
     options = {.reuse = false, .run = os::inspect_process(os::parent_id())};
     for (int round = 0; round < 2; ++round) EXPECT_PRED2(contains, route("vm true"), "/gcloud compute ssh web-1");
-    EXPECT_EQ(asked_and_started(), std::pair(1L, 1L));
+    EXPECT_EQ(asked_and_started(), std::pair(0L, 1L));
 }
 
 TEST_F(RouterTest, ControlAndDryRunsStartNothing) {
     EXPECT_EQ(route("-O check vm"), "no connection is open.");
-    EXPECT_EQ(split_list(route("vm true", true), "\n").size(), 3U);
-    tunnel = Tunnel::native;
-    project_keys_are("");
     EXPECT_EQ(split_list(route("vm true", true), "\n").size(), 2U);
-    EXPECT_EQ(runner.ran, Words{});
+    choices.login_by_gcloud = true;
+    EXPECT_PRED2(contains, route("vm true", true), "compute ssh web-1");
+    EXPECT_EQ(std::pair(runner.ran, reads), std::pair(Words{}, 0L));
 }
 
 TEST_F(RouterTest, WithoutEnrolmentARefusedKeyStaysRefused) {
-    tunnel = Tunnel::native;
     options.enrol = false;
     project_keys_are("");
     failures.assign(100, {Stage::host_key_accepted});
@@ -256,7 +249,6 @@ TEST_F(RouterTest, WithoutEnrolmentARefusedKeyStaysRefused) {
 }
 
 TEST_F(RouterTest, APasswordIsGivenOnceAndOnlyOneThatIsNotAskedForLeadsToAnEnrolment) {
-    tunnel = Tunnel::native;
     project_keys_are("");
     set("SSH_ASKPASS", "/bin/true");
     set("SSH_ASKPASS_REQUIRE", "force");
@@ -268,47 +260,86 @@ TEST_F(RouterTest, APasswordIsGivenOnceAndOnlyOneThatIsNotAskedForLeadsToAnEnrol
 }
 
 TEST_F(RouterTest, OnlyAVmsRefusalLeadsFromOwnKeysToAnEnrolment) {
-    const std::string key = folder + "/.ssh/google_compute_engine";
-    os::rename_path(key, folder + "/own");
-    os::remove_path(key + ".pub");
-    runner.on("ssh-keygen", {1, "", "a key was to be made"});
-    runner.on("project-info", {0, "{}"});
-    runner.on("print-access-token", os::RunResult{});
-    runner.on("instances describe", {1, "", "ERROR: hiccup"});
-    const std::string call = "-i " + folder + "/own vm true";
+    project_keys_are("");
+    const std::string call = "-i " + folder + "/gcloud vm true";
+    failures.assign(100, {.failure = Failure{"hiccup", "", Fault::network}});
     EXPECT_PRED2(contains, route(call), "hiccup");
-    runner.on("instances describe", {0, instance_json(web)});
     failures = {{.stage = Stage::host_key_accepted, .prompted = true}};
     EXPECT_PRED2(contains, route(call), "needs a passphrase");
-    EXPECT_EQ(runner.count("ssh-keygen"), 0);
-    failures = {{Stage::host_key_accepted}};
-    EXPECT_PRED2(contains, route(call), "a key was to be made");
+    EXPECT_FALSE(contains(route(call), "IdentitiesOnly"));
+    EXPECT_EQ(writes, 0);
+    master.close();
+    failures.assign(2, {Stage::host_key_accepted});  // the remembered login, and the fresh one
+    EXPECT_PRED2(contains, route(call), "IdentitiesOnly=yes");
+    EXPECT_EQ(writes, 1);
 }
 
 TEST_F(RouterTest, AUserThatNobodyStatedNeedsAYesAndNoAnswerIsKeptFromBefore) {
-    tunnel = Tunnel::native;
-    options.may_make_user = false;
-    EXPECT_PRED2(contains, route("bob@vm true"), "enrol = yes");
+    options.enrols_any_user = false;
+    options.users = {"ops"};
+    EXPECT_PRED2(contains, route("bob@vm true"), "'users = ops, bob'");
     options.confirm = [](auto&) { return false; };
     EXPECT_PRED2(contains, route("bob@vm true"), "no key was enrolled for bob");
     EXPECT_EQ(writes, 0);
-    project_keys_are("bob:ssh-rsa OTHER bob");
+    project_keys_are("bob:<OTHER> bob");
     EXPECT_PRED2(contains, route("bob@vm true"), "User=bob");
     options.confirm = [](auto&) { return true; };
     EXPECT_PRED2(contains, route("eve@vm true"), "User=eve");
     EXPECT_EQ(writes, 2);
 }
 
-TEST_F(RouterTest, NativeModeEnrolsAKeyThatWasRemovedWithoutGcloud) {
-    tunnel = Tunnel::native;
-    EXPECT_PRED2(contains, route("vm true"), "--tunnel=native");
-    EXPECT_EQ(asked_and_started(), std::pair(0L, 1L));
+TEST_F(RouterTest, AKeyThatWasRemovedIsEnrolledAgain) {
     meet_once();
     project_keys_are("");
     failures = {{Stage::host_key_accepted}};
-    EXPECT_PRED2(contains, route("vm true"), "--tunnel=native");
-    EXPECT_EQ(asked_and_started(), std::pair(0L, 2L));
+    EXPECT_PRED2(contains, route("vm true"), "User=ada");
+    EXPECT_EQ(asked_and_started(), std::pair(1L, 2L));
     EXPECT_EQ(writes, 1);
+}
+
+TEST_F(RouterTest, NoWriteRestsOnAnEarlierCallsRead) {
+    options.enrols_any_user = false;
+    project_keys_are("ada:<KEY>\\nbob:<OTHER>");
+    meet_once();
+    project_keys_are("ada:<KEY>");
+    EXPECT_PRED2(contains, route("bob@vm true"), "no key was enrolled for bob");
+    EXPECT_EQ(writes, 0);
+}
+
+TEST_F(RouterTest, GcloudOpensTheMasterWhereTheClientMayNot) {
+    runner.on(
+        "config-helper",
+        {0, R"({"credential": {"access_token": "t"}, "configuration": {"properties": {"core": {"api_key": "k"}}}})"});
+    for (int call = 0; call < 2; ++call) EXPECT_PRED2(contains, route("vm true"), "ProxyCommand=false");
+    EXPECT_EQ(std::pair(reads, runner.count("compute ssh web-1")), std::pair(0L, 1L));
+}
+
+TEST_F(RouterTest, GcloudTakesOverIfGoogleWasNeverReachedAndNotAfterItWas) {
+    is_cut_off = true;
+    EXPECT_PRED2(contains, route("vm true"), "ProxyCommand=false");
+    master.close();
+    os::remove_path(os::Store("cache").folder());
+    is_cut_off = false;
+    meet_once();
+    is_cut_off = true;
+    EXPECT_PRED2(contains, route("-p2 vm true"), "cannot reach Google");
+    EXPECT_EQ(runner.count("compute ssh"), 0);
+}
+
+TEST_F(RouterTest, GcloudMayEnrolOnlyAUserThatWasMeantAndOnlyAfterTheVmsRefusal) {
+    choices.login_by_gcloud = true;
+    options.enrols_any_user = false;
+    const auto enrolling = [&] { return runner.count("compute ssh") - runner.count("--plain"); };
+    const std::string own_key = "-i " + folder + "/gcloud ";
+    failures.assign(100, {});
+    EXPECT_PRED2(contains, route(own_key + "vm true"), "gcloud failed");
+    said = "bob@compute.7: Permission denied (publickey).";
+    EXPECT_PRED2(contains, route("bob@vm true"), "'users = bob'");
+    EXPECT_EQ(enrolling(), 0);
+    failures = {{}};
+    EXPECT_PRED2(contains, route(own_key + "vm true"), "ProxyCommand=false");
+    EXPECT_EQ(enrolling(), 1);
+    EXPECT_EQ(runner.count("config-helper"), 0);
 }
 
 }  // namespace
