@@ -10,12 +10,12 @@ from cloud.bed import ANSIBLE, GCLOUD, MITOGEN, Bed
 from cloud.guest import GID, UID
 from helpers import B, C, use_mitogen
 
-TUNNELS = ["gcloud", "native"]
+TUNNELS = ["native", "gcloud"]
 PYTHON_START = Path(__file__).with_name("python_start")
 
 
 def pytest_generate_tests(metafunc):
-    """Without --slow a test runs once, with its last tunnel and Ansible, unless it is marked `both`."""
+    """Without --slow a test runs once, with the default tunnel and the newer Ansible, unless it is marked `both`."""
     if "tunnel" not in metafunc.fixturenames:
         return
     marker = metafunc.definition.get_closest_marker
@@ -36,7 +36,7 @@ def with_mitogen(metafunc, tunnels):
     """Under the ordinary strategy as any other test, and under Mitogen with the Ansible that it supports."""
     both = metafunc.definition.get_closest_marker("both")
     old, new = ANSIBLE
-    cases = [(tunnels[-1], new, "linear"), (tunnels[0], MITOGEN.ansible, "mitogen")]
+    cases = [(tunnels[-1], new, "linear"), (tunnels[-1], MITOGEN.ansible, "mitogen")]
     cases.append(pytest.param(tunnels[0], old, "linear", marks=() if both else pytest.mark.slow))
     metafunc.parametrize(["tunnel", "version", "strategy"], cases, indirect=["version", "strategy"])
 
@@ -71,6 +71,8 @@ def quick_starts():
 @pytest.fixture
 def bed(request, tunnel):
     with Bed(tunnel) as bed:
+        if tunnel == "gcloud":
+            bed.env["IAPSSH_TUNNEL"] = None  # it is the default
         # Ansible looks for results a thousand times a second, at a cost to the tests that run beside it.
         bed.env.update(PYTHONPATH=PYTHON_START, ANSIBLE_INTERNAL_POLL_INTERVAL=0.01)
         if not (request.node.get_closest_marker("plain_starts") or request.config.getoption("--plain-starts")):

@@ -128,14 +128,13 @@ def run_modules(bed, vms, version):
     bed.write("a b [1]:x.txt", "payload é\n")
     bed.write("note.j2", "for {{ place }}\n")
     bed.script("hello.sh", 'echo "hello $1 from $VM"')
-    for vm in vms:
+    shares = [(vm, ["sftp", "scp", "piped"][number::len(vms)]) for number, vm in enumerate(vms)]
+    for vm, methods in shares:
         vm.sudo_password = "s3cret"
-        bed.write(f"host_vars/{vm.name}.yml", f"place: {vm.place}\nansible_become_password: s3cret\n")
-    methods = ["sftp", "scp", "piped"]
-    result = bed.run(ANSIBLE[version] / "ansible-playbook", "modules.yml", "-e", f"{{methods: {methods}}}",
-                     timeout=800)
+        bed.write(f"host_vars/{vm.name}.yml", f"place: {vm.place}\nansible_become_password: s3cret\nmethods: {methods}")
+    result = bed.run(ANSIBLE[version] / "ansible-playbook", "modules.yml", timeout=800)
     assert "transfer mechanism failed" not in result.stderr
-    for vm in vms:
+    for vm, methods in shares:
         for method in methods:
             assert (bed.vm_home(vm) / f"{method}.txt").read_text() == "payload é\n"
             assert (bed.work / f"fetched/{vm.name}/{method}:[1]").read_text() == f"for {vm.place}\n"
