@@ -205,10 +205,11 @@ def test_synchronize_works_unedited(bed, twins, version):
             - ansible.posix.synchronize: {src: site/, dest: legacy/, owner: false, group: false}
               delegate_to: localhost
               connection: ansible.legacy.ssh
+            - ansible.posix.synchronize: {src: site/, dest: rsh/, rsync_opts: --rsh=iapssh, owner: false, group: false}
             - assert: {that: "'hostname elsewhere' in lookup('pipe', 'ssh -G elsewhere')"}
         """)
     bed.run(ANSIBLE[version] / "ansible-playbook", "plays/site.yml")
-    for name in ("www", "delegated", "legacy"):
+    for name in ("www", "delegated", "legacy", "rsh"):
         assert (bed.vm_home(twins[1]) / name / "a.txt").read_text() == "pushed"
 
 

@@ -9,13 +9,12 @@ import multiprocessing
 import os
 import re
 import shutil
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.module_utils.common.text.converters import to_text
-from ansible.module_utils.common.yaml import yaml_dump, yaml_load
+from ansible.module_utils.common.yaml import yaml_load
 from ansible.plugins.loader import connection_loader, fragment_loader
 from ansible.utils.plugin_docs import add_fragments
 
@@ -65,15 +64,14 @@ def with_all_options(documentation: str) -> str:
     for section, keys in SETTINGS.items():
         for key in keys.split():
             options[f"{section}_{key}"] = {"description": "See man iapssh.", "ini": [{"section": section, "key": key}]}
-    # Mitogen appends all that follows "options:" to a text of its own, which has that indent.
-    return textwrap.indent(yaml_dump({**parent, "options": options}, sort_keys=False), "    ")
+    return json.dumps({**parent, "options": options}, default=str)
 
 
 class ModuleDocFragment:
     def __init__(self) -> None:
         parent = parents_documentation()
         add_fragments(parent, __file__, fragment_loader)
-        self.DOCUMENTATION = json.dumps({key: parent[key] for key in ("name", "notes", "options")})
+        self.DOCUMENTATION = json.dumps({key: parent[key] for key in ("name", "notes", "options")}, default=str)
 
 
 class Connection(Telling):

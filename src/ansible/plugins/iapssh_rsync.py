@@ -3,7 +3,6 @@ from __future__ import annotations
 
 import multiprocessing
 import os
-import shlex
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -16,14 +15,10 @@ from iapssh_run import optional
 
 
 def serve_rsync(executable: str, words: list[str]) -> None:
-    """`words` are the host, and the arguments that go before rsync's own."""
-    folder = Path(tempfile.mkdtemp(prefix="iapssh-ssh-", dir=constants.DEFAULT_LOCAL_TMP))
-    (folder / "link").mkdir()
-    (folder / "link/ssh").symlink_to(os.path.abspath(executable))
-    told = shlex.quote("\x1f".join(words))
-    (folder / "ssh").write_text(f"#!/bin/sh\n# iapssh's\nIAPSSH_INTERNAL_HOST={told} "
-                                f'exec {shlex.quote(str(folder / "link/ssh"))} "$@"\n')
-    (folder / "ssh").chmod(0o700)
+    """`words` are the host, and the arguments that go before rsync's own. iapssh finds them by the folder's name."""
+    folder = Path(tempfile.mkdtemp(prefix="iapssh-rsync-", dir=constants.DEFAULT_LOCAL_TMP))
+    (folder / "ssh").symlink_to(os.path.abspath(executable))
+    (folder / "words").write_bytes(os.fsencode("\0".join(words)))
     os.environ["PATH"] = os.pathsep.join([str(folder), os.environ.get("PATH", os.defpath)])
 
 

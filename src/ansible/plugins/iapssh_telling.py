@@ -63,7 +63,7 @@ class Telling(ssh.Connection):  # type: ignore[misc, name-defined]
         super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
 
     def update_vars(self, variables: dict[str, Any]) -> None:
-        delegate = self.iapssh_task_keys.get("delegate_to")
+        delegate = self.iapssh_task_keys.get("delegate_to", "")
         if delegate in variables.get("ansible_delegated_vars", {}):
             self.__take(as_delegate(variables, delegate, self.iapssh_task_keys.get("vars") or {}), delegate)
         else:
@@ -73,7 +73,7 @@ class Telling(ssh.Connection):  # type: ignore[misc, name-defined]
             again = {name: try_render(self.iapssh_variables[name], self.iapssh_variables) for name in self.__options
                      if name.endswith(("_args", "_host")) and "{" in str(self.iapssh_variables.get(name))}
             if again:
-                super().set_options(task_keys=self.iapssh_task_keys, var_options={**self.__options, **again})
+                self.set_options(task_keys=self.iapssh_task_keys, var_options={**self.__options, **again})
         if runs_rsync(otherwise=True):
             self.iapssh_serve_rsync()
         super().update_vars(variables)

@@ -4,15 +4,28 @@
 #include "cli/ssh/parse.hpp"
 #include "iapssh/openssh/intent.hpp"
 #include "iapssh/openssh/programs.hpp"
+#include "iapssh/os/files.hpp"
 #include "iapssh/session/report.hpp"
 
 namespace iapssh::cli {
 namespace {
 
-// The connection plugin links iapssh as the ssh that synchronize finds, and says which host that is for.
-Outcome rsync_shim(const Words& host_and_flags, const Words& words) {
+// For synchronize, the connection plugin puts a folder on PATH. It has iapssh as ssh, and the task's host and flags.
+Words words_for_rsync() {
+    for (const auto& folder : split_list(os::env("PATH"), ":")) {
+        if (!after_last(folder, '/').starts_with("iapssh-rsync-")) continue;
+        if (const auto words = os::read_file(folder + "/words")) return split(*words, '\0');
+    }
+    return {};
+}
+
+std::optional<Outcome> rsync_shim(const std::string& name, const Words& words) {
+    const Words host_and_flags = words_for_rsync();
+    if (host_and_flags.empty()) return std::nullopt;
     const openssh::Call call = parse_call(openssh::Tool::ssh, words);
-    if (openssh::host_of(call) != after_last(host_and_flags.front(), '@')) return openssh::command_for(call);
+    if (openssh::host_of(call) != after_last(host_and_flags.front(), '@')) {
+        return name == "ssh" ? std::optional<Outcome>(openssh::command_for(call)) : std::nullopt;
+    }
     Words all(host_and_flags.begin() + 1, host_and_flags.end());
     append(all, words);
     return route(openssh::Tool::ssh, all);
@@ -31,8 +44,8 @@ Outcome askpass_shim(const Words& words) {
 }  // namespace
 
 std::optional<Outcome> run_as_shim(const std::string& name, const Words& words) {
-    const std::string host = os::take_env("IAPSSH_INTERNAL_HOST");
-    if (name == "ssh" && !host.empty()) return rsync_shim(split(host, '\x1f'), words);
+    // The second is rsync's call under --rsh=iapssh.
+    if (name == "ssh" || (name == "iapssh" && has_word(words, "--server"))) return rsync_shim(name, words);
     if (name == session::askpass_name) return askpass_shim(words);
     return std::nullopt;
 }
