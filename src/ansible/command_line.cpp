@@ -46,7 +46,7 @@ const std::initializer_list<Valued> valued = {
     {"task-timeout", 0, nullptr},
     {"timeout", 'T', nullptr},
     {"tree", 0, nullptr},
-    {"user", 'u', &CommandLine::users},
+    {"user", 'u', nullptr},
 };
 
 // argparse takes any unambiguous prefix, and an ambiguous one would have ended the run.

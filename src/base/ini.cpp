@@ -55,6 +55,12 @@ std::string strip_like_python(std::string_view text) {
     return std::string(text);
 }
 
+Words split_like_python(std::string_view text) {
+    std::string plain(text);
+    for (const auto& space : python_spaces()) plain = replace_all(plain, space, ",");
+    return split_list(plain, ",");
+}
+
 const Ini::Entry* Ini::find(std::string_view section, std::string_view key) const {
     const auto found = std::find_if(entries.begin(), entries.end(),
                                     [&](const Entry& entry) { return entry.section == section && entry.key == key; });

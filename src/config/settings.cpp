@@ -31,6 +31,12 @@ struct SettingValue {
         return *value;
     }
 
+    [[nodiscard]] Words list() const {
+        // To Ansible, a "#" after a value starts no comment. Its words would become items.
+        if (contains(text, "#")) refuse("' ;' to start a comment there");
+        return split_like_python(text);
+    }
+
     [[nodiscard]] std::string path(const std::string& item) const {
         return os::expand_path(item, folder, os::environment());
     }
@@ -99,7 +105,7 @@ const std::vector<Setting>& setting_table() {
          "yes adds a key to Google for any user, no for none (default: for you, a listed user or a known one)",
          [](Settings& settings, Value value) { settings.enrol = settings.enrols_any_user = value.yes(); }, "enroll"},
         {"users", "NAMES", "the users that a key in metadata may make, with sudo (default: none)",
-         [](Settings& settings, Value value) { settings.users = split_list(value.text, ", \t\n"); }},
+         [](Settings& settings, Value value) { settings.users = value.list(); }},
         {"login", "iapssh|gcloud", "who reads the VM and enrols the key (default: iapssh, where it can)", set_login},
         {"persist", "TIME",
          "how long a connection stays once idle and its run has ended (default: ControlPersist, else 60s; by hand 10m)",
@@ -115,7 +121,7 @@ const std::vector<Setting>& setting_table() {
              settings.env = value.text;
          }},
         {"direct", "PATTERNS", "hosts for plain OpenSSH (default: none)",
-         [](Settings& settings, Value value) { settings.direct = split_list(value.text, ", \t\n"); }},
+         [](Settings& settings, Value value) { settings.direct = value.list(); }},
         // The flag of this name is gcloud's, and does more.
         {"project", "", "the project of the hosts that have none (default: none)", set_project},
         {"guess", "yes|no",

@@ -3,7 +3,7 @@
 #include "iapssh/ansible/plugin.hpp"
 #include "iapssh/ansible/project.hpp"
 #include "iapssh/base/format.hpp"
-#include "iapssh/gcloud/proxy_command.hpp"
+#include "iapssh/base/quoting.hpp"
 #include "iapssh/os/files.hpp"
 
 namespace iapssh::doctor {
@@ -23,7 +23,7 @@ bool is_behind_iap(const ansible::HostVars& host, const resolve::Rules& rules) {
 }
 
 bool has_forced_terminal(const ansible::HostVars& host) {
-    return has_word(gcloud::split_words(host.ssh_args), "-tt") || contains(lower(host.ssh_args), "requesttty=force");
+    return has_word(shell_split(host.ssh_args), "-tt") || contains(lower(host.ssh_args), "requesttty=force");
 }
 
 bool has_delegated_synchronize(std::string_view text) {
@@ -108,7 +108,7 @@ std::vector<Refusal> refusals_in(const ansible::Listing& listing, resolve::Resol
             // Without the plugin, iapssh gets only ssh's arguments rendered.
             const std::string& cause = error.cause();
             const bool only_by_hand =
-                contains(cause, "{{") || (has_plugin && (contains(cause, "cannot render") || contains(cause, "vault")));
+                is_template(cause) || (has_plugin && (contains(cause, "cannot render") || contains(cause, "vault")));
             auto same = std::find_if(refusals.begin(), refusals.end(),
                                      [&](const Refusal& one) { return one.error.cause() == cause; });
             if (same == refusals.end()) same = refusals.insert(same, {{}, error, only_by_hand});

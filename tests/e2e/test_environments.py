@@ -51,6 +51,24 @@ def test_a_file_that_0_3_0_wrote_opens_whole_and_keeps_its_lines(bed, twins, fil
         ("lab", "", "", {"project": "shop-lab"})]
 
 
+def test_a_file_that_0_4_0_wrote_opens_whole_and_keeps_its_lines(bed, twins, file):
+    shop = shutil.copytree(bed.work, bed.home / "shop")
+    (shop / "hosts").rename(shop / "prod #1")
+    shutil.copy(shop / "ansible.cfg", shop / "other.cfg")
+    bed.write(shop / "more", "nas")
+    text = (SOURCE / "tests/fixtures/environments-0.4.0").read_text().replace("/home/ada", str(bed.home))
+    file.write_text(text)
+    assert [planned(bed, "web-1." + name, cwd="/") for name in ("prod", "stage")] == [vm.place for vm in twins]
+    bed.run("iapssh", "env", "add", "new", "--project=shop-new")
+    bed.run("iapssh", "env", "remove", "new")
+    assert file.read_text() == text
+    assert [(row["inventory"], row["config"], row["settings"], row["projects"])
+            for row in json.loads(bed.run("iapssh", "env", "--json").stdout)] == [
+        ("prod #1", "", {"persist": "1h", "tunnel": "native"}, ["shop-prod"]),
+        ("stage,more", f"{shop}/other.cfg", {"direct": "nas, *.example.com", "enrol": "no"}, ["shop-stage"]),
+        ("", "", {"guess": "no", "project": "shop-lab", "wait": "30"}, ["shop-lab"])]
+
+
 def test_a_mistake_in_a_setting_names_its_line(bed, file):
     for line, words in (("tunnel = nativ", "line 5: tunnel cannot be 'nativ'"), ("tunel = native", "or a setting")):
         file.write_text(f"[iapssh]\nversion = 1\n[lab]\nproject = shop-lab\n{line}\n")

@@ -48,6 +48,14 @@ def test_init_lists_the_users_of_every_inventory_once(bed):
     assert bed.run("iapssh", "init").stdout == f"{bed.work}/ansible.cfg is already set up.\n"
 
 
+def test_a_list_of_users_as_people_paste_and_comment_it(bed):
+    bed.write("site.yml", "- {hosts: all, remote_user: deploy}")
+    bed.ansible_cfg(iapssh="users = carol,\u00a0deploy ; not root")
+    assert "users" not in bed.run("iapssh", "init", "-i", "/dev/null").stdout
+    bed.ansible_cfg(iapssh="users = deploy  # not root")
+    assert "Use ' ;' to start a comment" in bed.run("iapssh", "init", status=2).stderr
+
+
 def test_init_does_not_say_that_playbooks_are_refused_for_a_filter(bed):
     bed.write("inventories/staging/host_vars/web-1.yml", "ansible_ssh_common_args: --zone={{ zone | basename }}")
     assert "would be refused:" not in bed.run("iapssh", "init").stderr

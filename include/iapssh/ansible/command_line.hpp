@@ -16,7 +16,6 @@ struct CommandLine {
     Words playbook_dirs{};  // of these, the last one counts
     Words ssh_common_args{};
     Words ssh_extra_args{};
-    Words users{};
 };
 
 // Nothing for the argv of any other program.

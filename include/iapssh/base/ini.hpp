@@ -40,6 +40,8 @@ Ini parse_ini(std::string_view text, const std::string& path, bool inline_commen
 void refuse_lone_returns(std::string_view text, const std::string& path, const Words& sections = {});
 
 std::string strip_like_python(std::string_view text);
+// The items of a value, with commas or any such white space between them.
+Words split_like_python(std::string_view text);
 
 // Where a line's inline comment starts, or the line's length.
 std::size_t inline_comment_start(std::string_view line);

@@ -122,9 +122,9 @@ ansible::Listing listing_of(ansible::Inventory inventory) try {
 
 // Adds those that the project's files name to the setting. What it or the flag lists already stays.
 Dictionary users_to_list(const ansible::Inventory& inventory, const std::string& given) {
-    const Words listed = split_list(inventory.config.get("", "iapssh", "users").value_or(""), ", \t\n");
+    const Words listed = split_like_python(inventory.config.get("", "iapssh", "users").value_or(""));
     Words users = listed;
-    append_new(users, split_list(given, ", \t\n"));
+    append_new(users, split_like_python(given));
     Words found;
     for (const auto& [user, file] : ansible::users_named_in(inventory)) {
         if (has_word(users, user)) continue;

@@ -22,7 +22,9 @@ Reach reach_of(Context& context) {
     for (const auto& source : inventory.sources) reach.sources.push_back(ansible::shown(source, inventory.config));
     try {
         const std::vector<resolve::Host> hosts = context.catalog.all_hosts(false);
-        if (hosts.empty() && !reach.sources.empty()) reach.problem = "the inventory has no hosts";
+        if (const auto summary = context.catalog.summary()) {
+            reach.problem = first_set({summary->unread, hosts.empty() ? "the inventory has no hosts" : ""});
+        }
         if (hosts.empty()) reach.projects = {context.resolver.common_project().value};
         for (const auto& host : hosts) {
             try {
