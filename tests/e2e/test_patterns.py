@@ -73,17 +73,19 @@ def test_numbers_in_brackets_are_read_as_clush_does(bed):
 
 
 @pytest.mark.only("gcloud", "native")
-def test_zones_are_looked_up_again_after_an_outage(bed, shop, tunnel):
+def test_zones_are_looked_up_again_after_an_outage(bed, shop):
     bed.write("hosts", "[web]\nweb-1\nweb-2\n[all:vars]\nproject=shop-prod")
-    bed.faults.api_errors = [503] * 1000
-    said = nothing_runs(bed, "web")
-    assert "web-2: iapssh: " in said and "currently unavailable" in said and "no known project" not in said
-    for words in (["run", "--wait=60", "web", "--", "true"], ["open", "--wait=60", "web"]):
+
+    def in_outage(errors, *words, status=0):
         for path in bed.state.glob("caches/*/list-*"):
             path.unlink()
-        bed.faults.api_errors = [503, 503]
-        bed.run("iapssh", *words)
-        assert not bed.faults.api_errors
+        bed.faults.api_errors = [503] * errors
+        return bed.run("iapssh", *words, status=status)
+
+    assert in_outage(2, "run", "--wait=60", "web", "--", "echo").stdout.count("web-") == 2 and not bed.faults.api_errors
+    assert in_outage(2, "open", "--wait=60", "web").stdout == "Opened 2 of 2.\n" and not bed.faults.api_errors
+    said = in_outage(1000, "run", "--wait=0", "web", "--", "true", status=1).stderr
+    assert "web-2: iapssh: " in said and "currently unavailable" in said and "no known project" not in said
 
 
 def test_an_empty_group_is_said_to_be(bed, shop):

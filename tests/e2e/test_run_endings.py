@@ -10,13 +10,8 @@ import pytest
 from cloud.bed import processes_with, wait_until
 from helpers import fleet
 
-pytestmark = pytest.mark.only("native")
-
-WAIT_FOR_GO = "until [ -e go ]; do sleep 0.1; done"
-
-
-def every_way(test):
-    return pytest.mark.only("gcloud", "native")(pytest.mark.parametrize("reuse", ["yes", "no"])(test))
+# The pause is for whatever would kill it.
+WAIT_FOR_GO = "until [ -e go ]; do sleep 0.1; done; sleep 1"
 
 
 def on_vms(bed):
@@ -41,7 +36,8 @@ def timed_out(bed, command, *flags, **options):
     return record, run.stderr.read()
 
 
-@every_way
+@pytest.mark.both
+@pytest.mark.parametrize("reuse", ["yes", "no"])
 @pytest.mark.parametrize("unread", [pytest.param(0, marks=pytest.mark.slow), 8 << 20])
 def test_it_streams_and_ctrl_c_ends_the_commands(bed, web, reuse, unread):
     with open(bed.write("input", "x" * unread) if unread else os.devnull) as given:
@@ -62,18 +58,18 @@ def test_a_command_that_is_ended_never_sees_its_input_end(bed, web, cause, comma
     bed.run("iapssh", "open", "web-1")
     run = bed.start("iapssh", "run", *["--timeout=3"] * (cause == "timeout"), "web-1", "--", command, stdin=PIPE)
     new = bed.vm_home(web) / "new"
-    wait_until(lambda: new.exists())
+    wait_until(new.exists)
     print("half", file=run.stdin, flush=True)
     if cause != "timeout":
         wait_until(new.read_text)
-        print("x" * (64 << 20), file=run.stdin, flush=True) if cause == "too much" else run.send_signal(cause)
+        print(end="x" * (64 << 20), file=run.stdin, flush=True) if cause == "too much" else run.send_signal(cause)
     assert run.wait(100) == (1 if isinstance(cause, str) else -cause)
     wait_until(lambda: "cat" not in on_vms(bed))
-    assert new.exists() and not new.with_name("live").exists()
+    assert [path.name for path in new.parent.iterdir()] == ["new"]
     assert run.stderr.read().endswith("(timed out)\n" if cause == "timeout" else "(interrupted)\n")
 
 
-@every_way
+@pytest.mark.parametrize("reuse", ["yes", "no"])
 def test_a_command_outlives_its_link_and_exit_255_is_not_that(bed, reuse):
     vms = fleet(bed, 3)
     bed.enrol()
@@ -87,6 +83,7 @@ def test_a_command_outlives_its_link_and_exit_255_is_not_that(bed, reuse):
     wait_until((bed.vm_home(vms[0]) / "finished").exists, 20)
 
 
+@pytest.mark.only("gcloud")
 def test_a_command_outlives_close(bed, web):
     run = started(bed, "web-1", "--", f"echo up; {WAIT_FOR_GO}; touch finished")
     bed.run("iapssh", "close")

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.only("native")
-
 SHELLS = ["bash", "dash", "zsh", "busybox", "tcsh", "fish"]
 # What is an error to one of the shells must be the same error both ways.
 COMMANDS = [
