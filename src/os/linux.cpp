@@ -93,7 +93,7 @@ std::string product_name() {
     return read_file("/sys/class/dmi/id/product_name").value_or("");
 }
 
-void end_with_parent(bool /*will_exec*/) {
+void end_with_parent() {
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 

@@ -1,14 +1,11 @@
 #include <fcntl.h>
 #include <libproc.h>
 #include <mach-o/dyld.h>
-#include <sys/event.h>
 #include <sys/sysctl.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <cstring>
-#include <thread>
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/os/files.hpp"
@@ -85,18 +82,7 @@ std::string product_name() {
     return "Mac";
 }
 
-// Only a thread can watch the parent, and an exec ends it.
-void end_with_parent(bool will_exec) {
-    if (will_exec) return;
-    std::thread([parent = ::getppid()] {
-        struct kevent event {};
-        EV_SET(&event, parent, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0, nullptr);
-        const Descriptor queue(::kqueue());
-        while (::kevent(queue.get(), &event, 1, &event, 1, nullptr) < 0 && errno == EINTR) {
-        }
-        ::kill(::getpid(), SIGTERM);
-    }).detach();
-}
+void end_with_parent() {}
 
 void close_others_on_exec() {
     for (int number = 3; number < 4096; ++number) ::fcntl(number, F_SETFD, FD_CLOEXEC);

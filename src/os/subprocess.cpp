@@ -54,7 +54,7 @@ struct Isolate {
     template <typename Launcher, typename Path>
     error_code on_exec_setup(Launcher& /*launcher*/, const Path& /*path*/, const char* const*& /*argv*/) const {
         if (!keep_terminal) ::setsid();
-        end_with_parent(true);
+        end_with_parent();
         std::signal(SIGPIPE, SIG_DFL);
         // Boost before 1.85 leaks descriptors, and a master that held one of the caller's pipes would hang the caller.
         close_others_on_exec();

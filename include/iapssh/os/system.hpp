@@ -37,8 +37,8 @@ Memory memory();
 // What the firmware calls this machine.
 std::string product_name();
 
-// For a child that has just been forked. With `will_exec` it is safe there, but macOS then does nothing.
-void end_with_parent(bool will_exec);
+// Safe between fork and exec. macOS has no such thing, and does nothing.
+void end_with_parent();
 // Safe between fork and exec.
 void close_others_on_exec();
 
