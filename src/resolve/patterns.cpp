@@ -20,8 +20,7 @@ Error not_understood(const std::string& text, const std::string& why, const std:
 bool has_own_colons(const std::string& piece) {
     const std::string bare = piece.substr(piece.starts_with('!') || piece.starts_with('&') ? 1 : 0);
     const std::string host = bare.substr(bare.find('@') + 1);
-    return bare.find(':') >= bare.size() - host.size() &&
-           (gce::parse_qualified(host) || !os::canonical_address(host).empty());
+    return bare.find(':') >= bare.size() - host.size() && (gce::parse_qualified(host) || os::is_address(host));
 }
 
 // Outside brackets. Keeps what is empty.

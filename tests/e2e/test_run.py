@@ -90,6 +90,16 @@ def test_batches_stop_after_a_failure(bed):
     assert outcomes(bed, "--batch=3", *command)[2:] == [("exited", 3), ("skipped", 255), ("skipped", 255)]
 
 
+@pytest.mark.only("gcloud", "native")
+def test_without_reuse_a_host_takes_one_tunnel_whoever_os_login_makes_the_user(bed, web):
+    web.metadata["enable-oslogin"] = "TRUE"
+    bed.enrol_os_login("ada_example_com")
+    bed.run("iapssh", "web-1", "true")
+    before = bed.counts["tunnels"]
+    assert outcomes(bed, "--reuse=no", "ada@web-1", "--", "exit 255") == [("exited", 255)]
+    assert bed.counts["tunnels"] == before + 1
+
+
 def test_a_vm_that_does_not_start_the_command_is_no_success(bed, web):
     web.sshd_config = "ForceCommand true"
     assert outcomes(bed, "web-1", "--", "true") == [("unreached", 255)]

@@ -60,15 +60,13 @@ Error Fleet::too_late() const {
             Fault::timed_out};
 }
 
-os::Command Fleet::command_for(const Host& host, const openssh::Call& call) {
-    Deadline deadline = context_.deadline_for();
-    return session::Router(*host.backend, context_.runner, host.options, deadline)
-        .connect(call, runs_[host.index].selected.target.vm);
-}
-
 // A thread cannot be stopped. One that is given up starts no command.
 os::Command Fleet::connect(const Host& host, const openssh::Call& call) {
-    auto connecting = std::async(std::launch::async, [this, &host, call] { return command_for(host, call); });
+    auto connecting = std::async(std::launch::async, [this, &host, call] {
+        Deadline deadline = context_.deadline_for();
+        return session::Router(*host.backend, context_.runner, host.options, deadline)
+            .connect(call, runs_[host.index].selected.target.vm);
+    });
     while (connecting.wait_for(Milliseconds(100)) != std::future_status::ready && !must_stop(host)) {
     }
     if (!must_stop(host)) return connecting.get();
@@ -92,12 +90,12 @@ void Fleet::visit(const Host& host) {
 }
 
 // With a master that no other call will find, as a script would make one. The token keeps the path from being made.
-void Fleet::visit_unshared(const Host& host, openssh::Call call) {
-    call.options.push_back({'S', "/%C-" + mark_});
+void Fleet::visit_unshared(const Host& host, const openssh::Call& call) {
+    const gce::Vm& vm = runs_[host.index].selected.target.vm;
     openssh::Call opening = call;
+    opening.options.push_back({'S', "/%C-" + mark_});
     opening.options.insert(opening.options.begin(), {{'M'}, {'N'}, keyword("ControlPersist", "no")});
-    const session::Socket socket =
-        session::NamedMaster::of(opening, runs_[host.index].selected.target.vm, false)->socket();
+    const session::Socket socket = session::NamedMaster::of(opening, vm, false)->socket();
     os::Child master(connect(host, opening));
     session::note_carrier(socket, master.id());
     const auto goes_on = [&] {
@@ -105,11 +103,12 @@ void Fleet::visit_unshared(const Host& host, openssh::Call call) {
         if (!news.err.empty()) output_.explain(host.index, news.err);
         return !news.status;
     };
-    while (!socket.answers()) {
+    auto open = socket.open_master();
+    for (; !open; open = socket.open_master()) {
         if (!goes_on()) return;
         if (must_stop(host)) throw too_late();
     }
-    const os::Command ssh = command_for(host, reading_a_line(call));
+    const os::Command ssh = session::session_command(reading_a_line(call), vm, open->login, {"false"}, {socket.path()});
     attend(host, ssh, socket);
     if (runs_[host.index].ending == Ending::lost && !goes_on()) return;
     // On a signal, gcloud kills its ssh and tunnel at once, and the VM is never told.

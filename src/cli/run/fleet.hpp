@@ -42,10 +42,9 @@ private:
 
     [[nodiscard]] bool must_stop(const Host& host) const;
     [[nodiscard]] Error too_late() const;
-    os::Command command_for(const Host& host, const openssh::Call& call);
     os::Command connect(const Host& host, const openssh::Call& call);
     void visit(const Host& host);
-    void visit_unshared(const Host& host, openssh::Call call);
+    void visit_unshared(const Host& host, const openssh::Call& call);
     void attend(const Host& host, const os::Command& ssh, const session::Socket& socket);
     int feed(os::Child& child, std::size_t& fed);
     int ask(const os::Command& ssh, const std::string& line);

@@ -56,7 +56,7 @@ std::vector<HostRun> runs_for(const std::vector<resolve::Selected>& selected) {
             require_same_login(*first->second, target);
             if (!is_new) continue;
         }
-        const bool is_address = !one.failure && !os::canonical_address(target.host.name).empty();
+        const bool is_address = !one.failure && os::is_address(target.host.name);
         runs.push_back({one, is_address ? target.vm.name : target.host.name});
         ++uses[runs.back().label];
     }

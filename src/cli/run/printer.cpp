@@ -1,5 +1,7 @@
 #include "cli/run/printer.hpp"
 
+#include <utility>
+
 #include "cli/terminal.hpp"
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/log.hpp"
