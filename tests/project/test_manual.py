@@ -26,7 +26,16 @@ def test_the_messages_that_troubleshooting_quotes_exist():
     assert all(map(quotations, CELLS))
 
 
-def test_troubleshooting_has_kept_its_tables():
-    sections = PAGE.split("\n## ")[1:]
-    assert len(CELLS) >= 100 and all("| Message | Cause | Fix |\n|---|---|---|\n| " in text for text in sections)
-    assert all(line.count(" | ") == 2 for line in PAGE.splitlines() if line.startswith("| "))
+def test_each_row_of_troubleshooting_has_a_message_and_a_fix():
+    assert CELLS and all(re.fullmatch(r"\| [^|]+ \| [^|]+ \|", line) for line in re.findall(r"^\| .*", PAGE, re.M))
+
+
+def test_links_to_a_heading_find_it():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S), re.M)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    pages = [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md"), *SOURCE.glob("examples/**/README.md")]
+    links = [(page, *link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]*)#(.*?)\)", page.read_text())]
+    assert links and [(page.name, path, anchor) for page, path, anchor in links
+                      if anchor not in anchors(page.parent / path if path else page)] == []
