@@ -24,5 +24,5 @@ additional_build_steps:
     - RUN tar -xzf /tmp/iapssh.tar.gz -C /usr --strip-components=1 && rm /tmp/iapssh.tar.gz
     - ENV ANSIBLE_TRANSPORT=iapssh
     - ENV IAPSSH_TUNNEL=native
-    # The user comes from a machine credential, and so from no file of the project.
+    # The user comes from a machine credential, and no ansible.cfg lists it.
     - ENV IAPSSH_ENROL=yes
