@@ -54,8 +54,8 @@ Words shell_split(std::string_view text) {
         const char c = text.front();
         const bool was_in_word = std::exchange(in_word, quote != 0 || !contains(whitespace, text.substr(0, 1)));
         if (in_word && !was_in_word) words.emplace_back();
-        const bool escapes =
-            c == '\\' && text.size() > 1 && (quote == 0 || (quote == '"' && contains("\"\\", text.substr(1, 1))));
+        const std::string_view escaped = quote == 0 ? "'\"\\ " : quote == '"' ? "'\"\\" : "";
+        const bool escapes = c == '\\' && text.size() > 1 && contains(escaped, text.substr(1, 1));
         if (escapes) text.remove_prefix(1);
         const std::size_t length = escapes ? 1 : std::max<std::size_t>(enclosed_length(text), 1);
         if (quote == 0 ? c == '"' || c == '\'' : c == quote) {

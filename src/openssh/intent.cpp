@@ -1,9 +1,9 @@
 #include "iapssh/openssh/intent.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "iapssh/base/error.hpp"
+#include "iapssh/base/quoting.hpp"
 
 namespace iapssh::openssh {
 namespace {
@@ -31,6 +31,7 @@ std::optional<Keyword> meaning(Tool tool, const Option& option) {
     const bool ssh = tool == Tool::ssh;
     if (option.letter == 'o') return parse_keyword(value);
     if (option.letter == 'i') return Keyword{"identityfile", value};
+    if (option.letter == 'J') return Keyword{"proxyjump", value};
     if (option.letter == 'A') return Keyword{"forwardagent", "yes"};
     if (option.letter == (ssh ? 'p' : 'P')) return Keyword{"port", value};
     if (!ssh) return std::nullopt;
@@ -46,24 +47,6 @@ Remote first_remote(const Call& call) {
     return remotes.empty() ? Remote{} : remotes.front();
 }
 
-std::string first_argument(std::string_view text) {
-    std::string value;
-    char quote = 0;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const char c = text[at];
-        if (c == '\\' && at + 1 < text.size() && is_one_of(text[at + 1], quote == 0 ? "'\"\\ " : "'\"\\")) {
-            value += text[++at];
-        } else if (quote == 0 && is_one_of(c, whitespace)) {
-            break;
-        } else if (quote == 0 ? is_one_of(c, "'\"") : c == quote) {
-            quote = quote == 0 ? c : '\0';
-        } else {
-            value += c;
-        }
-    }
-    return value;
-}
-
 }  // namespace
 
 Keyword parse_keyword(std::string_view text) {
@@ -73,7 +56,8 @@ Keyword parse_keyword(std::string_view text) {
     const auto end = std::min(line.find_first_of(" \t\r\n="), line.size());
     std::string rest = trim(line.substr(end));
     if (rest.starts_with('=')) rest = trim(rest.substr(1));
-    return {lower(replace_all(line.substr(0, end), "\"", "")), first_argument(rest), rest};
+    const Words arguments = shell_split(rest);
+    return {lower(replace_all(line.substr(0, end), "\"", "")), arguments.empty() ? "" : arguments.front(), rest};
 }
 
 Option keyword(const std::string& name, const std::string& value) {
@@ -103,6 +87,10 @@ std::optional<std::string> first_value(const Call& call, std::string_view name) 
 bool has_letter(const Call& call, std::string_view letters) {
     return std::any_of(call.options.begin(), call.options.end(),
                        [&](const Option& option) { return is_one_of(option.letter, letters); });
+}
+
+bool has_proxy(const Call& call) {
+    return first_value(call, "proxycommand") || first_value(call, "proxyjump");
 }
 
 std::string host_of(const Call& call) {
@@ -174,7 +162,7 @@ Options session_options(const Call& call) {
     Options options = call.options;
     std::erase_if(options, [&](const Option& option) {
         const auto found = meaning(call.tool, option);
-        return is_one_of(option.letter, "JMS") || (found && is_among(found->name, route_keywords));
+        return is_one_of(option.letter, "MS") || (found && is_among(found->name, route_keywords));
     });
     return options;
 }

@@ -214,20 +214,6 @@ std::string effective_options(Call call, os::Runner& runner, const std::string& 
     return "\n" + result.out;
 }
 
-Words jump_hosts(const Call& call) {
-    Words lists = all_values(call, "proxyjump");
-    for (const auto& option : call.options) {
-        if (option.letter == 'J') lists.push_back(option.value.value_or(""));
-    }
-    Words hosts = split_list(join(lists, ","), ",");
-    std::erase(hosts, "none");
-    return hosts;
-}
-
-bool has_proxy(const Call& call) {
-    return first_value(call, "proxycommand") || first_value(call, "proxyjump") || has_letter(call, "J");
-}
-
 Call configured(const Call& call, const std::string& second_name, os::Runner& runner) {
     const std::string host = host_of(call);
     Call first{.options = ask(call, host, runner), .operands = {host}};

@@ -22,9 +22,13 @@ const passwd& own_account() {
     return *account;
 }
 
-}  // namespace
-
-namespace {
+std::string expand_home(const std::string& path, const Environment& variables) {
+    if (!path.starts_with('~')) return path;
+    const auto end = std::min(path.find('/'), path.size());
+    if (end == 1) return (variables.contains("HOME") ? variables.at("HOME") : home_folder()) + path.substr(1);
+    const passwd* account = ::getpwnam(path.substr(1, end - 1).c_str());
+    return account == nullptr ? path : account->pw_dir + path.substr(end);
+}
 
 // The name of the variable at the start of the text, and how that is written.
 std::pair<std::string, std::string_view> reference_in(std::string_view text) {
@@ -56,18 +60,6 @@ Words variables_in(std::string_view text) {
     }
     return names;
 }
-
-namespace {
-
-std::string expand_home(const std::string& path, const Environment& variables) {
-    if (!path.starts_with('~')) return path;
-    const auto end = std::min(path.find('/'), path.size());
-    if (end == 1) return (variables.contains("HOME") ? variables.at("HOME") : home_folder()) + path.substr(1);
-    const passwd* account = ::getpwnam(path.substr(1, end - 1).c_str());
-    return account == nullptr ? path : account->pw_dir + path.substr(end);
-}
-
-}  // namespace
 
 Environment parse_environment(const Words& assignments) {
     Environment result;

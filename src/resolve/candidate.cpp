@@ -1,21 +1,12 @@
 #include "resolve/candidate.hpp"
 
 namespace iapssh::resolve {
-namespace {
-
-openssh::Call call_as(const std::string& user, const std::string& host) {
-    openssh::Call call{.operands = {host}};
-    if (!user.empty()) call.options.push_back({'l', user});
-    return call;
-}
-
-}  // namespace
 
 Candidate::Candidate(const Term& term, Resolver& resolver, Deadline& deadline)
     : resolver_(resolver), deadline_(deadline) {
     require_host(term.text);
     try {
-        resolved_ = {resolver.resolve(call_as(term.user, term.text), deadline), std::nullopt, term.text};
+        resolved_ = {resolver.resolve(call_to(term.text, term.user), deadline), std::nullopt, term.text};
     } catch (const Error& error) {
         resolved_ = {{.host = {term.text}}, error.about(term.text), term.text};
     }
@@ -31,7 +22,7 @@ Selected Candidate::resolved_as(const std::string& user) {
     // A failure stays one, since a term may have been judged by it.
     if (resolved_ && (user.empty() || resolved_->failure || !resolved_->word.empty())) return *resolved_;
     try {
-        return {resolver_.resolve(call_as(user, host_.name), host_, deadline_)};
+        return {resolver_.resolve(call_to(host_.name, user), host_, deadline_)};
     } catch (const Error& error) {
         return {{.host = host_}, error};
     }

@@ -6,7 +6,6 @@
 #include "iapssh/base/format.hpp"
 #include "iapssh/os/files.hpp"
 #include "iapssh/os/processes.hpp"
-#include "resolve/cached_index.hpp"
 
 namespace iapssh::resolve {
 namespace {

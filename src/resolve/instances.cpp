@@ -4,7 +4,6 @@
 #include <set>
 
 #include "iapssh/gce/retry.hpp"
-#include "resolve/cached_index.hpp"
 
 namespace iapssh::resolve {
 namespace {

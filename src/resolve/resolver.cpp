@@ -67,11 +67,13 @@ Instances& Resolver::instances(const openssh::LongOptions& flags) {
     return instances_.try_emplace(words, catalog_, cloud_for_(flags)).first->second;
 }
 
+openssh::Call call_to(const std::string& host, const std::string& user) {
+    return {.options = user.empty() ? openssh::Options{} : openssh::Options{{'l', user}}, .operands = {host}};
+}
+
 openssh::Call call_to(const std::string& destination) {
     const openssh::Remote remote = openssh::parse_destination(destination);
-    openssh::Call call{.operands = {remote.host}};
-    if (!remote.user.empty()) call.options.push_back({'l', remote.user});
-    return call;
+    return call_to(remote.host, remote.user);
 }
 
 Target Resolver::resolve(const openssh::Call& call, Deadline& deadline) try {

@@ -8,7 +8,6 @@
 #include "iapssh/gcloud/flags.hpp"
 #include "iapssh/gcloud/proxy_command.hpp"
 #include "iapssh/openssh/intent.hpp"
-#include "iapssh/openssh/user_config.hpp"
 
 namespace iapssh::resolve {
 namespace {
@@ -115,8 +114,8 @@ Route route_of(const openssh::Call& call, const os::Environment& environment, co
     const std::string host = openssh::host_of(call);
     const std::string dialled = replace_all(openssh::first_value(call, "hostname").value_or(host), "%h", host);
     if (dialled != host) route.place.vm = {dialled, "HostName", "", origin};
-    if (const Words hops = openssh::jump_hosts(call); !hops.empty()) {
-        route.detour = {"", "the jump host " + hops.front(), "", origin};
+    if (const std::string hops = openssh::first_value(call, "proxyjump").value_or("none"); lower(hops) != "none") {
+        route.detour = {"", "the jump host " + hops, "", origin};
     }
     const std::string command = openssh::first_value(call, "proxycommand").value_or("");
     if (openssh::has_proxy(call)) route.proxy = {"", "the ProxyCommand", "", origin};

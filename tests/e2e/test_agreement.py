@@ -4,10 +4,7 @@ import pytest
 from cloud.bed import NEW_OPENSSH
 from helpers import C, fleet, refusal
 
-native = pytest.mark.only("native")
 
-
-@native
 @pytest.mark.parametrize("delay", [4, pytest.param(30, marks=pytest.mark.slow)])
 def test_waiting_for_a_key_earns_no_ban_from_a_current_sshd(bed, need, delay):
     [vm] = fleet(bed, 1)
@@ -17,7 +14,6 @@ def test_waiting_for_a_key_earns_no_ban_from_a_current_sshd(bed, need, delay):
     assert guest.times_logged("[preauth]") and not guest.times_logged("activating ipv4 penalty")
 
 
-@native
 def test_a_current_ssh_gets_its_tag_and_lists_its_keys(bed, web, need):
     (bed.bin / "ssh").symlink_to(need(NEW_OPENSSH) / "bin/ssh")
     bed.write(bed.home / ".ssh/config", f"Match tagged own\n  IdentityFile {bed.root}/own\n")
@@ -51,7 +47,6 @@ def test_forbidden_guest_attributes_are_a_denial(bed, web, tunnel):
         assert "policy denies access to guest attributes" in refusal(bed, "--wait=0", "web-1", "true")
 
 
-@native
 def test_a_zone_that_only_warns_is_down(bed):
     bed.world.add_vm("shop-prod", C, "web-1")
     bed.faults.zones_down, bed.faults.lists_unreachables = {C}, False

@@ -81,7 +81,6 @@ def verdict(bed, seed):
     return "refused"
 
 
-@pytest.mark.only("native")
 @pytest.mark.parametrize("first", [pytest.param(first, marks=pytest.mark.slow if first else ())
                                    for first in range(0, 10 * SEEDS_AT_ONCE, SEEDS_AT_ONCE)])
 def test_iapssh_logs_in_where_ssh_does_or_refuses(bed, first):

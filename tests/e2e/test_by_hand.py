@@ -7,8 +7,6 @@ import pytest
 from cloud.bed import THREE_LINES
 from helpers import B, C, fleet, qualified, refusal
 
-pytestmark = pytest.mark.only("native")
-
 
 @pytest.fixture
 def shop(bed):

@@ -15,7 +15,6 @@ from ansible.parsing.vault import VaultLib, VaultSecret
 from cloud.bed import ANSIBLE
 from helpers import B, C
 
-pytestmark = pytest.mark.only("native")
 # Of one length, so that an edit keeps a file's size.
 PROJECTS = ["shop-prod", "shop-test", "shop-demo"]
 HOSTS = [f"web-{number}" for number in range(5)]

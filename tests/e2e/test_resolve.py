@@ -86,7 +86,6 @@ def test_static_files_are_not_read_again_for_an_unrelated_variable(bed, web):
         assert len((bed.root / "reads").read_text()) == reads
 
 
-@pytest.mark.only("native")
 def test_the_inventory_gives_user_port_and_key_outside_a_run(bed):
     bed.world.add_vm("shop-prod", B, "web-1", ports={2222: "ssh"})
     bed.enrol("deploy")

@@ -8,7 +8,6 @@ import pytest
 from cloud.bed import ANSIBLE, THREE_LINES
 from helpers import B, C, adhoc_argv, encrypt, landed, places, planned, qualified, refusal, unreachable
 
-pytestmark = pytest.mark.only("native")
 REMEDY = "Set ansible_gcloud_project in the inventory, or use gcp_compute"
 PLAY = "[{hosts: all, gather_facts: false, %s tasks: [%s raw: 'echo at:$VM']}]"
 

@@ -2,13 +2,9 @@
 import socket
 from subprocess import PIPE
 
-import pytest
-
 from cloud.bed import wait_until
 from cloud.guest import free_port
 from helpers import B, landed, qualified
-
-pytestmark = pytest.mark.only("gcloud")
 
 
 def listens(port):

@@ -6,7 +6,6 @@ import pytest
 from cloud.bed import ACCOUNT
 from helpers import B, C, landed, planned, refusal, unreachable
 
-pytestmark = pytest.mark.only("native")
 ROBOT = "robot@shop-stage.iam.gserviceaccount.com"
 TUNNEL = f"gcloud compute start-iap-tunnel %h %p --listen-on-stdin --project=shop-stage --zone={B}"
 

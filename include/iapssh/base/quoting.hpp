@@ -8,6 +8,7 @@ namespace iapssh {
 std::string shell_quote(std::string_view word);
 std::string shell_join(const Words& words);
 // The reverse, with nothing expanded. Each $(...), `...`, {{ ... }} and {% ... %} stays as it is, within its word.
+// As in ssh_config, a backslash escapes only a quote, a backslash or a space.
 Words shell_split(std::string_view text);
 
 // A path as the value of an ssh_config keyword that expands % tokens. Throws on what cannot be written there.

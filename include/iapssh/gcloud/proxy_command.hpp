@@ -1,14 +1,9 @@
 #pragma once
 
-#include "iapssh/base/quoting.hpp"
 #include "iapssh/gcloud/flags.hpp"
 #include "iapssh/os/environment.hpp"
 
 namespace iapssh::gcloud {
-
-inline Words split_words(const std::string& text) {
-    return shell_split(text);
-}
 
 // What a ProxyCommand says. Its values may be templates, or commands that only a shell could run.
 struct ProxyCommand {

@@ -21,6 +21,8 @@ Options operator+(Options first, const Options& second);
 std::optional<std::string> first_value(const Call& call, std::string_view name);
 Words all_values(const Call& call, std::string_view name);
 bool has_letter(const Call& call, std::string_view letters);
+// Whether it has a ProxyCommand or a jump host, even "none". ssh takes the first of either kind, and no other.
+bool has_proxy(const Call& call);
 
 // These three are of the first host that the call names, and empty when not given.
 std::string host_of(const Call& call);

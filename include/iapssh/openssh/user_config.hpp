@@ -16,10 +16,4 @@ Call configured(const Call& call, const std::string& second_name, os::Runner& ru
 // What "ssh -G" prints for the call, with a line break in front.
 std::string effective_options(Call call, os::Runner& runner, const std::string& folder = "");
 
-// Whether the call has a ProxyCommand or a jump host, even "none". ssh takes the first of either kind, and no other.
-bool has_proxy(const Call& call);
-
-// The hosts that the call's -J or ProxyJump jumps through.
-Words jump_hosts(const Call& call);
-
 }  // namespace iapssh::openssh

@@ -46,7 +46,7 @@ public:
     [[nodiscard]] Words known_names() const;
 
 private:
-    void consult_inventory(const std::function<bool(const Index& index, bool just_built)>& accept);
+    void consult_inventory(const Accept& accept);
     Index::Table read(Index::Header& header);
     [[nodiscard]] bool has_current_host_vars(const Index& index) const;
 

@@ -81,6 +81,7 @@ private:
 
 // A call of ssh to [USER@]HOST.
 openssh::Call call_to(const std::string& destination);
+openssh::Call call_to(const std::string& host, const std::string& user);
 
 // Whether --zone and --project leave the host as a match.
 bool admits(const Place& flags, const Host& host);

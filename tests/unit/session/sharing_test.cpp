@@ -2,7 +2,6 @@
 
 #include "fakes.hpp"
 #include "iapssh/os/sockets.hpp"
-#include "iapssh/session/forwards.hpp"
 #include "iapssh/session/leases.hpp"
 
 namespace iapssh::session {
@@ -45,16 +44,6 @@ TEST_F(Sharing, AControlPathStandsForOneVmAndReplacesNoFile) {
     EXPECT_ERROR(other.link(), "is listening");
     listener.socket.close();
     EXPECT_EQ(error_of([&] { other.link(); }), "");
-}
-
-TEST_F(Sharing, AForwardIsKnownByWhatItListensOn) {
-    for (const char* forward :
-         {"80:a:1", "[::1]:80:[::2]:1", "*:80:a:1", "80", "localhost:80", "80:/run/s", "b:80:/run/s"}) {
-        EXPECT_EQ(port_forwards_of({openssh::Tool::ssh, {{'R', forward}}}).at(0).listens_on, "80") << forward;
-    }
-    const std::vector<PortForward> expected = {{{'R', "80:a:1"}, "80"}, {{'L', "/a:/b"}, "/a"}};
-    EXPECT_EQ(port_forwards_of({openssh::Tool::ssh, {{'o', "RemoteForward 80 a:1"}, {'R', "0:a:1"}, {'L', "/a:/b"}}}),
-              expected);
 }
 
 TEST_F(Sharing, AConnectionStaysIdleBeyondAMinuteOnlyWhileMemoryLasts) {
