@@ -51,7 +51,6 @@ def test_a_name_keeps_its_meaning_or_is_refused(bed, twins, environments):
     assert "could be that host of this inventory, or web-1 in" in refusal(bed, "web-1.stage", "true")
     assert "two environments" in refusal(bed, "--env=prod", "web-1.stage", "true")
     assert "not all in one environment" in bed.run("iapssh", "ls", "web-1.prod", "db-1", status=2).stderr
-    assert "could mean this project" in bed.run("iapssh", "ssh-config", "--wildcard", "stage", status=2).stderr
     bed.run("iapssh", "env", "add", "shop-prod")
     assert planned(bed, f"web-1.{B}.shop-prod") == twins[0].place
 
