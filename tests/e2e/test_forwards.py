@@ -204,7 +204,8 @@ def test_close_with_a_port_ends_one_of_sshs_own_forwards(bed, web):
     behind = echo_behind(bed)
     bed.run("iapssh", "-fN", f"-L127.0.0.1:{first}:{behind}", f"-oLocalForward={second} {behind}", "web-1",
             stdout=DEVNULL, stderr=DEVNULL)
-    shell = bed.start("iapssh", f"-D{beside}", "web-1", "echo started; read x; echo finished", stdin=PIPE)
+    config = bed.write("ssh_config", f"Host web-1\n  LocalForward {beside} {behind}\n")
+    shell = bed.start("iapssh", "-F", config, "web-1", "echo started; read x; echo finished", stdin=PIPE)
     assert shell.stdout.readline() == "started\n"
     bed.where("web-1")
     bed.run("iapssh", "-O", "forward", f"-L{added}:{behind}", "web-1")
@@ -258,24 +259,32 @@ def test_a_redirected_log_keeps_every_line(bed, web):
     assert after.startswith(before)
 
 
-@pytest.mark.both
-@pytest.mark.parametrize("way", ["tunnel", "sshd"])
-def test_a_forward_whose_vm_is_made_again_goes_where_a_new_one_would_or_ends(bed, web, way):
-    def move_to(zone):
-        old = bed.world.vms.pop()
-        if way == "sshd":
-            break_the_network(bed)
-        return bed.world.add_vm(old.project, zone, old.name)
+def make_again(bed, zone):
+    old = bed.world.vms.pop()
+    return bed.world.add_vm(old.project, zone, old.name)
 
-    forward, [port] = start_forward(bed, "0:7" if way == "tunnel" else f"0:{echo_behind(bed)}")
-    bed.inventory([move_to(C)])
+
+@pytest.mark.both
+def test_a_forward_whose_vm_is_made_again_goes_where_a_new_one_would_or_ends(bed, web):
+    forward, [port] = start_forward(bed, "0:7")
+    bed.inventory([make_again(bed, C)])
     wait_until(lambda: is_served(port))
-    assert [row["zone"] for row in bed.connections() if row["forwards"]] == [C]
-    move_to(B)  # and the inventory still says C
+    assert [row["zone"] for row in bed.connections()] == [C]
+    make_again(bed, B)  # and the inventory still says C
     assert not is_served(port)
     said = bed.finish(forward, status=255, timeout=60).stderr
     assert f"does not exist. shop-prod has a VM of that name in {B}" in said and "'wait'" not in said
     assert is_closed(port)
+
+
+def test_a_forward_behind_a_vm_of_no_stated_zone_finds_it_again(bed, web):
+    bed.write("hosts", "web-1 project=shop-prod\n")
+    forward, [port] = start_forward(bed, f"0:{echo_behind(bed)}")
+    make_again(bed, C)
+    break_the_network(bed)
+    wait_until(lambda: is_served(port))
+    assert bed.run("iapssh", "close", "web-1").stdout.count(f"web-1 (shop-prod/{C})") == 2
+    bed.finish(forward)
 
 
 @pytest.mark.both
