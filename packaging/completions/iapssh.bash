@@ -27,6 +27,7 @@ _iapssh() {
 
     case $previous:$current in
         --tunnel:*) words="gcloud native" ;;
+        --login:*) words="iapssh gcloud" ;;
         --reuse:* | --ahead:* | --enrol:* | --enroll:* | --guess:*) words="yes no" ;;
         --log-level:*) words="debug info warn error off" ;;
         --env:* | remove:*) words=$(iapssh env --names 2>/dev/null) ;;
