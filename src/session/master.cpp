@@ -9,6 +9,8 @@
 #include "iapssh/login/first_contact.hpp"
 #include "iapssh/login/keys.hpp"
 #include "iapssh/session/commands.hpp"
+#include "iapssh/session/leases.hpp"
+#include "iapssh/session/mux.hpp"
 #include "iapssh/session/report.hpp"
 
 namespace iapssh::session {
@@ -117,6 +119,9 @@ void start_master(Backend& backend, const MasterRequest& request, const login::L
         if (persist)
             throw Error("the shared connection ended as soon as it was open", "Raise 'persist'", Fault::network);
     }
+    // No proxy of iapssh's carries gcloud's master, so that is itself what "close" kills should it stall.
+    if (const auto master = login.by_gcloud ? process_of_master(socket) : std::nullopt)
+        note_carrier(socket, master->id);
     os::note_answer(deadline);
 }
 

@@ -106,7 +106,6 @@ def test_a_script_starts_a_master_and_ends_it_by_its_path(bed, web):
     assert bed.connections() and not os.path.lexists(bed.work / "s")
 
 
-@pytest.mark.only("native")
 def test_a_runs_remote_forward_never_reaches_another_runs_target(bed, web):
     port, sshd, echo = free_port(), bed.emulator.ssh_port(web), bed.emulator.echo.sockets[0].getsockname()[1]
     ask = f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}; echo echoed >&3; head -n1 <&3'"
@@ -297,7 +296,6 @@ def test_close_takes_a_forward_to_the_hosts_former_vm_and_spares_one_to_a_namesa
     assert is_closed(port) and bed.finish(forward)
 
 
-@pytest.mark.only("native")
 def test_the_winrm_recipe_brings_ansibles_request_to_the_vm(bed):
     class WinRm(http.server.BaseHTTPRequestHandler):
         def do_POST(self):

@@ -2,6 +2,7 @@
 import os
 import re
 import signal
+import socket
 from subprocess import PIPE
 
 import pytest
@@ -14,6 +15,10 @@ def start_command(bed, *options, **more):
     command = bed.start("iapssh", *options, "web-1", "echo started; read x; echo finished", stdin=PIPE, **more)
     assert command.stdout.readline() == "started\n"
     return command
+
+
+def master_of(bed):
+    return int(re.search(r"pid=(\d+)", bed.run("iapssh", "-O", "check", "web-1").stderr)[1])
 
 
 def uses(bed):
@@ -87,7 +92,7 @@ def test_a_retired_connection_is_listed_until_its_last_command_ends(bed, web):
 
 def test_close_ends_a_retired_connection_that_has_stalled(bed, web):
     command = start_command(bed)
-    master = int(re.search(r"pid=(\d+)", bed.run("iapssh", "-O", "check", "web-1").stderr)[1])
+    master = master_of(bed)
     bed.run("iapssh", "-O", "stop", "web-1")
     [proxy] = [number for number, title in bed.processes().items() if re.match(r"\S*/iapssh proxy", title)]
     for process in (proxy, master):
@@ -104,3 +109,23 @@ def test_what_a_command_is_told_stays_in_a_scripts_log(bed, web):
     bed.finish(script)
     assert (bed.work / "log").read_text().splitlines() == ["iapssh: 'iapssh close' has ended the connection.",
                                                            "the script goes on"]
+
+
+@pytest.mark.only("gcloud")
+def test_a_master_that_gcloud_has_opened_is_used_retired_and_closed_like_any_other(bed, web):
+    bed.env["IAPSSH_LOGIN"] = "gcloud"
+    first = start_command(bed)
+    bed.run("iapssh", "-O", "stop", "web-1")
+    second = start_command(bed)
+    assert not any(re.match(r"\S*/iapssh proxy", title) for title in bed.processes().values())
+    assert uses(bed) == [(False, [("command", second.pid)]), (True, [("command", first.pid)])]
+    echo = bed.emulator.echo.sockets[0].getsockname()[1]
+    bed.run("iapssh", "forward", "-f", "web-1", f"{(port := free_port())}:localhost:{echo}")
+    with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
+        client.sendall(b"a")
+        assert client.recv(1) == b"a"
+    os.kill(master_of(bed), signal.SIGSTOP)
+    assert bed.run("iapssh", "close", "web-1").stdout.count("Closed ") == 3 and not bed.connections()
+    for command in (first, second):
+        assert "'iapssh close' has ended" in bed.finish(command, status=255).stderr
+    wait_until(lambda: not bed.processes())

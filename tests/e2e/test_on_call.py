@@ -1,12 +1,11 @@
 """Finding VMs from any folder."""
 import json
 import re
+from subprocess import PIPE
 
 import pytest
 
-from helpers import B, C, landed, planned, refusal
-
-pytestmark = pytest.mark.only("native")
+from helpers import B, C, echo, landed, planned, refusal
 
 
 @pytest.fixture
@@ -33,7 +32,7 @@ def test_an_environment_is_reached_from_any_folder(bed, twins, environments):
     bed.run("iapscp", "web-1.stage:f", "web-1.prod:g")
     assert (bed.vm_home(prod) / "g").read_text() == "hello"
     assert bed.run("iapssh", "run", "web.stage", "--", "echo $VM").stdout == f"web-1: {stage.place}\n"
-    assert bed.run("iapssh", "proxy", "web-1.stage", "7", input="x").stdout == "x"
+    echo(bed.start("iapssh", "proxy", "web-1.stage", "7", stdin=PIPE, text=False), b"x")
     assert "shop-stage" in bed.run("iapssh", "ls", "--env=stage").stdout
     assert "ran as deploy" in bed.run("iapssh", "--env", "stage", "doctor", "web-1").stdout
     bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", "--wildcard", "stage").stdout)
@@ -87,7 +86,6 @@ def test_the_file_of_environments_is_a_persons_to_edit(bed, twins, environments)
 
 
 @pytest.mark.both
-@pytest.mark.only("gcloud", "native")
 def test_labels_ids_and_several_projects(bed, twins):
     def hosts(*arguments, field="host"):
         return [row[field] for row in json.loads(bed.run("iapssh", "ls", "--json", *arguments).stdout)]
