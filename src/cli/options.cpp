@@ -217,8 +217,7 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words) 
             throw Error(sformat("{} has no option {}", subcommand.name, option.original_tokens.at(0)), see_help,
                         Fault::usage);
         } else if (switches.find_nothrow(option.string_key, false) != nullptr) {
-            arguments.switches.push_back(option.string_key);
-            append(arguments.values[option.string_key], option.value);
+            append(arguments.switches[option.string_key], option.value);
         } else if (option.string_key == "inventory" && takes(subcommand, "inventory")) {
             // As from an unset variable. It must not come to mean another inventory, or the whole project.
             if (split_list(option.value.at(0), ",").empty()) {

@@ -6,14 +6,12 @@ namespace iapssh::cli {
 
 struct Arguments {
     Words operands{};
-    Words switches{};
-    openssh::LongOptions flags{};  // settings and gcloud's flags
+    std::map<std::string, Words> switches{};  // with a value for each time that one is given, if it takes any
+    openssh::LongOptions flags{};             // settings and gcloud's flags
+    Words command{};                          // after "--", for a subcommand that takes one
 
-    std::map<std::string, Words> values{};  // of the switches that take one, for each time that it is given
-    Words command{};                        // after "--", for a subcommand that takes one
-
-    [[nodiscard]] bool has(std::string_view name) const { return has_word(switches, name); }
-    [[nodiscard]] std::string value(const std::string& name) const { return has(name) ? values.at(name).back() : ""; }
+    [[nodiscard]] bool has(const std::string& name) const { return switches.contains(name); }
+    [[nodiscard]] std::string value(const std::string& name) const { return has(name) ? switches.at(name).back() : ""; }
 };
 
 // How far a subcommand must go for a flag to matter. Each step includes those before it.

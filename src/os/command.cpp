@@ -51,8 +51,8 @@ std::optional<std::string> find_program(const std::string& name, const std::stri
 void exec(const Command& command) {
     log_command(command);
     for (const auto& [name, value] : command.variables) ::setenv(name.c_str(), value.c_str(), 1);
-    // iapssh may start itself by name. It must not be what it has found as ssh.
-    if (!command.is_iapssh) ::setenv(exec_marker, (std::to_string(own_id()) + " " + command.argv.front()).c_str(), 1);
+    // What it has found as ssh must not be iapssh.
+    ::setenv(exec_marker, (std::to_string(own_id()) + " " + command.argv.front()).c_str(), 1);
     Words words = command.argv;
     std::vector<char*> pointers;
     for (auto& word : words) pointers.push_back(word.data());

@@ -50,12 +50,6 @@ std::string state_folder() {
 Store::Store(const std::string& name, std::optional<Seconds> lifetime)
     : folder_(state_folder() + "/" + name), lifetime_(lifetime) {}
 
-Store Store::with_lifetime(Seconds lifetime) const {
-    Store same = *this;
-    same.lifetime_ = lifetime;
-    return same;
-}
-
 bool Store::has(const std::string& name) const {
     return lifetime_ ? !is_older(path(name), *lifetime_) : exists(path(name));
 }

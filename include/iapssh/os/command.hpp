@@ -9,7 +9,6 @@ struct Command {
     Words argv{};             // argv[0] is a path
     Environment variables{};  // added to the environment
     Words secrets{};          // the words of argv that may hold one
-    bool is_iapssh = false;
 };
 
 // As a shell would read it.

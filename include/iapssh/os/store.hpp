@@ -13,9 +13,6 @@ class Store {
 public:
     explicit Store(const std::string& name, std::optional<Seconds> lifetime = std::nullopt);
 
-    // The same folder, for what is too old sooner.
-    [[nodiscard]] Store with_lifetime(Seconds lifetime) const;
-
     // Empty for what is missing or too old.
     [[nodiscard]] std::string get(const std::string& name) const;
     void put(const std::string& name, std::string_view content) const;

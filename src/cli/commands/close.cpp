@@ -72,7 +72,7 @@ bool close_port(const std::vector<Connection>& connections, const std::string& p
 
 int run_close(const Arguments& arguments) {
     Words ports;
-    for (const auto& port : arguments.has("port") ? split(join(arguments.values.at("port"), ","), ',') : Words{}) {
+    for (const auto& port : arguments.has("port") ? split(join(arguments.switches.at("port"), ","), ',') : Words{}) {
         append_new(ports, {std::to_string(openssh::require_port(port))});
     }
     const Chosen chosen = chosen_connections(arguments, "close");
