@@ -3,8 +3,8 @@ include(GNUInstallDirs)
 install(TARGETS iapssh)
 # ansible-doc reads the plugin's options from the second.
 foreach(kind connection doc_fragments)
-    install(FILES ${PROJECT_BINARY_DIR}/src/generated/iapssh.py
-        DESTINATION ${CMAKE_INSTALL_DATADIR}/ansible/plugins/${kind})
+    install(FILES ${PROJECT_BINARY_DIR}/src/generated/plugin.py
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/ansible/plugins/${kind} RENAME iapssh.py)
 endforeach()
 install(FILES completions/iapssh.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME iapssh)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -11,10 +11,8 @@ struct Valued {
     Words CommandLine::*list;
 };
 
-// Every option that takes a value. The rest matter too: their values must not be mistaken for playbooks or options.
-const std::initializer_list<Valued> valued = {
-    {"inventory", 'i', &CommandLine::inventories},
-    {"inventory-file", 0, &CommandLine::inventories},
+const std::initializer_list<Valued> kept = {
+    {"inventory-file", 'i', &CommandLine::inventories},
     {"extra-vars", 'e', &CommandLine::extra_vars},
     {"vault-id", 0, &CommandLine::vault_ids},
     {"vault-password-file", 0, &CommandLine::vault_password_files},
@@ -22,45 +20,26 @@ const std::initializer_list<Valued> valued = {
     {"playbook-dir", 0, &CommandLine::playbook_dirs},
     {"ssh-common-args", 0, &CommandLine::ssh_common_args},
     {"ssh-extra-args", 0, &CommandLine::ssh_extra_args},
-    {"args", 'a', nullptr},
-    {"background", 'B', nullptr},
-    {"become-method", 0, nullptr},
-    {"become-pass-file", 0, nullptr},
-    {"become-password-file", 0, nullptr},
-    {"become-user", 0, nullptr},
-    {"conn-pass-file", 0, nullptr},
-    {"connection", 'c', nullptr},
-    {"connection-password-file", 0, nullptr},
-    {"forks", 'f', nullptr},
-    {"key-file", 0, nullptr},
-    {"limit", 'l', nullptr},
-    {"module-name", 'm', nullptr},
-    {"module-path", 'M', nullptr},
-    {"poll", 'P', nullptr},
-    {"private-key", 0, nullptr},
-    {"scp-extra-args", 0, nullptr},
-    {"sftp-extra-args", 0, nullptr},
-    {"skip-tags", 0, nullptr},
-    {"start-at-task", 0, nullptr},
-    {"tags", 't', nullptr},
-    {"task-timeout", 0, nullptr},
-    {"timeout", 'T', nullptr},
-    {"tree", 0, nullptr},
-    {"user", 'u', nullptr},
 };
+
+// The other options that take a value, which must not be mistaken for a playbook or an option.
+constexpr Valued other{};
+constexpr std::string_view other_letters = "aBcflmMPtTu";
+constexpr std::string_view other_names =
+    " args background become-method become-pass-file become-password-file become-user conn-pass-file"
+    " connection-password-file forks key-file limit module-name module-path poll private-key scp-extra-args"
+    " sftp-extra-args skip-tags start-at-task tags task-timeout timeout tree user";
 
 // argparse takes any unambiguous prefix, and an ambiguous one would have ended the run.
 const Valued* find_long(const std::string& name) {
     if (name == "become") return nullptr;  // a whole option, though it begins others
-    const auto* found =
-        std::find_if(valued.begin(), valued.end(), [&](const Valued& option) { return option.name.starts_with(name); });
-    return found == valued.end() ? nullptr : found;
+    const auto* found = std::find_if(kept.begin(), kept.end(), [&](auto& one) { return one.name.starts_with(name); });
+    return found != kept.end() ? found : contains(other_names, " " + name) ? &other : nullptr;
 }
 
 const Valued* find_short(char letter) {
-    const auto* found =
-        std::find_if(valued.begin(), valued.end(), [&](const Valued& option) { return option.letter == letter; });
-    return found == valued.end() ? nullptr : found;
+    const auto* found = std::find_if(kept.begin(), kept.end(), [&](auto& one) { return one.letter == letter; });
+    return found != kept.end() ? found : contains(other_letters, {&letter, 1}) ? &other : nullptr;
 }
 
 // The option in a word that takes a value, and the value if the word holds it.

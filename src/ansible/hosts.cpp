@@ -130,24 +130,12 @@ void add_members(const json::Value& listing, const std::string& group, const std
     }
 }
 
-// Python writes YAML's .nan and .inf as bare words, which are not JSON.
-std::string without_non_numbers(std::string_view listing) {
-    std::string result;
-    bool quoted = false;
-    for (std::size_t at = 0; at < listing.size(); ++at) {
-        const std::string_view rest = listing.substr(at);
-        if (!quoted && (rest.starts_with("NaN") || rest.starts_with("Infinity"))) {
-            result += '0';
-            at += rest.front() == 'N' ? 2 : 7;
-        } else if (quoted && rest.front() == '\\') {
-            result += rest.substr(0, 2);
-            ++at;
-        } else {
-            if (rest.front() == '"') quoted = !quoted;
-            result += rest.front();
-        }
+// Python writes YAML's .nan and .inf as bare words, which are not JSON. No string of the listing runs to a line's end.
+std::string without_non_numbers(std::string listing) {
+    for (const std::string word : {"NaN", "Infinity"}) {
+        listing = replace_all(replace_all(listing, word + "\n", "0\n"), word + ",\n", "0,\n");
     }
-    return result;
+    return listing;
 }
 
 }  // namespace
@@ -173,7 +161,7 @@ std::vector<HostVars> parse_hosts(const std::string& listing, const SshArgs& def
     const std::string_view rest = std::string_view(listing).substr(start);
     const std::string_view text = rest.substr(0, rest.rfind('}') + 1);
     auto document = json::parse(text);
-    if (!document) document = json::parse(without_non_numbers(text));
+    if (!document) document = json::parse(without_non_numbers(std::string(text)));
     if (!document || !document->is_object()) {
         throw Error(
             sformat("ansible-inventory printed something other than JSON nested at most {} deep", json::max_depth),

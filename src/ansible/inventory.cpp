@@ -1,5 +1,6 @@
 #include "iapssh/ansible/inventory.hpp"
 
+#include "iapssh/ansible/plugin.hpp"
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/log.hpp"
 #include "iapssh/os/files.hpp"
@@ -7,10 +8,6 @@
 
 namespace iapssh::ansible {
 namespace {
-
-constexpr std::string_view vars_plugin =
-#include "iapssh_vars.py.inc"
-    ;
 
 constexpr const char* any_host_name = "any.host.iapssh.invalid";
 
@@ -108,7 +105,7 @@ os::Command listing_command(const Inventory& inventory, const std::string& playb
 void use_own_vars_plugin(os::Command& command, const Config& config, const std::string& scratch) {
     const std::string plugins = scratch + "/vars_plugins";
     os::make_folders(plugins);
-    os::write_atomically(plugins + "/iapssh_vars.py", vars_plugin);
+    os::write_atomically(plugins + "/iapssh_vars.py", vars_source);
     Words folders = config.get_paths("ANSIBLE_VARS_PLUGINS", "defaults", "vars_plugins", ":")
                         .value_or(Words{"~/.ansible/plugins/vars", "/usr/share/ansible/plugins/vars"});
     folders.push_back(plugins);

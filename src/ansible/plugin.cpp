@@ -7,23 +7,7 @@
 
 namespace iapssh::ansible {
 
-std::string_view plugin_source() {
-    return
-#include "iapssh.py.inc"
-        ;
-}
-
-std::string_view second_source() {
-    return
-#include "iapssh_second.py.inc"
-        ;
-}
-
-std::string_view strategy_source() {
-    return
-#include "iapssh_strategy.py.inc"
-        ;
-}
+#include "plugins.inc"
 
 bool is_written_by_init(std::string_view text) {
     return text.starts_with("# Written by 'iapssh init");
@@ -63,14 +47,9 @@ bool is_from_plugin(const openssh::LongOptions& flags) {
     if (std::none_of(flags.begin(), flags.end(), [](auto& flag) { return is_plugin_flag(flag.name); })) return false;
     const auto* flag = openssh::find_option(flags, "plugin-protocol");
     const auto theirs = flag == nullptr ? 0 : parse_count(flag->value.value_or("")).value_or(0);
-    if (theirs == IAPSSH_PLUGIN_PROTOCOL) return true;
+    if (theirs == plugin_protocol) return true;
     throw Error("this project's plugin is from another version of iapssh",
-                theirs > IAPSSH_PLUGIN_PROTOCOL ? "Upgrade iapssh, or run 'iapssh init'" : "Run 'iapssh init'",
-                Fault::usage);
-}
-
-std::int64_t protocol_of(std::string_view source) {
-    return parse_count(trim(between(source, "\nPROTOCOL = \"", "\""))).value_or(0);
+                theirs > plugin_protocol ? "Upgrade iapssh, or run 'iapssh init'" : "Run 'iapssh init'", Fault::usage);
 }
 
 }  // namespace iapssh::ansible

@@ -27,13 +27,13 @@ Check needs_init(Status status, const std::string& detail, const char* command =
 }
 
 Check check_plugin(const std::string& path, const std::string& text, const std::string& config) {
-    const auto theirs = ansible::protocol_of(text);
-    const auto ours = ansible::protocol_of(ansible::plugin_source());
-    if (theirs > ours) return {"ansible.cfg", Status::fail, path + " is from a newer iapssh: upgrade this one"};
-    if (theirs < ours) return needs_init(Status::fail, path + " is from an older iapssh");
-    if (text != ansible::plugin_source()) return needs_init(Status::warn, path + " differs from this iapssh's plugin");
+    const auto theirs = parse_count(between(text, "\nPROTOCOL = \"", "\"")).value_or(0);
+    if (theirs > ansible::plugin_protocol)
+        return {"ansible.cfg", Status::fail, path + " is from a newer iapssh: upgrade this one"};
+    if (theirs < ansible::plugin_protocol) return needs_init(Status::fail, path + " is from an older iapssh");
+    if (text != ansible::plugin_source) return needs_init(Status::warn, path + " differs from this iapssh's plugin");
     const std::string second = os::parent_folder(path) + "/" + ansible::second_file;
-    if (second != path && os::read_file(second) != ansible::second_source()) {
+    if (second != path && os::read_file(second) != ansible::second_source) {
         return needs_init(Status::warn, second + " is missing, or differs from this iapssh's");
     }
     return {"ansible.cfg", Status::ok, config + ", with the plugin"};

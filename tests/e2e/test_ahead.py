@@ -73,7 +73,6 @@ def test_the_batch_opens_ahead_and_nothing_beyond_it(bed, four, tunnel, version)
     assert bed.finish(run).stderr == "" and bed.counts["tunnel attempts"] == 3
 
 
-@pytest.mark.only("native")
 @pytest.mark.parametrize("setting, flag", [("ahead = no", ""), ("", "--ahead=no")])
 def test_a_setting_turns_it_off(bed, four, setting, flag):
     bed.ansible_cfg(iapssh=setting)
@@ -106,7 +105,6 @@ def test_three_hosts_across_a_pause_use_three_tunnels(bed, flags):
     assert bed.connections() == []
 
 
-@pytest.mark.only("native")
 def test_a_killed_run_leaves_nothing(bed, four):
     four[2].ports = {22: "echo"}  # opening this one hangs
     bed.faults.hold_reads = True
@@ -130,7 +128,6 @@ def test_a_quiet_command_keeps_its_connection_only_while_its_caller_lives(bed):
     wait_until(lambda: not bed.processes(), 25)
 
 
-@pytest.mark.only("native")
 def test_short_memory_opens_nothing_ahead(bed, four):
     meminfo = bed.write("meminfo", "MemTotal: 4000000 kB\nMemAvailable: 900000 kB\n")
     short = ["unshare", "-rm", "sh", "-c", f'mount --bind {meminfo} /proc/meminfo && exec "$@"', "sh"]

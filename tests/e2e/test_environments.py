@@ -8,8 +8,6 @@ import pytest
 from cloud.bed import SOURCE
 from helpers import planned, refusal
 
-pytestmark = pytest.mark.only("native")
-
 
 @pytest.fixture
 def file(bed):

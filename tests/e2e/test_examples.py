@@ -82,7 +82,6 @@ def test_ci_job(bed):
     assert bed.connections() == []
 
 
-@pytest.mark.only("native")
 @pytest.mark.parametrize("example", ["ci-job/deploy.sh", "github-actions/deploy.yml"])
 def test_a_ci_examples_check_fails_for_a_host_that_is_denied(bed, example):
     folder = stage_example(bed, "static-inventory")

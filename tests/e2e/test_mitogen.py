@@ -7,7 +7,6 @@ import pytest
 from cloud.bed import ANSIBLE, MITOGEN
 from helpers import adhoc_argv, fleet, landed, places, unreachable, use_mitogen
 
-pytestmark = pytest.mark.only("native")
 VERSION = {"version": MITOGEN.ansible}
 # Prints "mitogen:" where that runs the module.
 WHO_RUNS = "shell: echo at:$VM by:$(tr -d '\\0' < /proc/$PPID/cmdline | grep -o mitogen:)"
@@ -20,7 +19,6 @@ def mitogen(bed, need):
 
 
 @pytest.mark.both
-@pytest.mark.only("gcloud", "native")
 def test_a_slow_first_contact_become_fetch_reset_and_mixed_strategies(bed):
     [vm] = fleet(bed, 1)
     bed.faults.key_delay = 4

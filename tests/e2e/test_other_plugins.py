@@ -7,8 +7,6 @@ import pytest
 from cloud.bed import ANSIBLE, MITOGEN
 from helpers import B, landed, places
 
-pytestmark = pytest.mark.only("native")
-
 JAIL = """
     from ansible.plugins.connection import ssh
 

@@ -5,9 +5,7 @@ import re
 import pytest
 
 from cloud.bed import ANSIBLE
-from helpers import B, US, adhoc_argv, encrypt, gcp_compute, landed, places, run_modules, unreachable
-
-pytestmark = [pytest.mark.only("native")]
+from helpers import B, US, encrypt, gcp_compute, landed, places, run_modules, unreachable
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +53,6 @@ def test_play_variables_facts_added_hosts_delegation_and_reset(bed, twins, versi
 
 
 @pytest.mark.both
-@pytest.mark.only("gcloud", "native")
 def test_modules(bed, web, version):
     run_modules(bed, [web], version)
     assert bed.counts["tunnels"] == 1
@@ -302,9 +299,18 @@ def test_a_host_that_the_inventory_lacks_needs_a_project_of_its_own(bed, twins, 
     assert visits(result) == [twins[1].place] and "the inventory lacks this host" in result.stdout
 
 
-def test_a_write_is_reported_in_one_line_output_too(bed, version):
+@pytest.mark.parametrize("argv", [
+    ["ansible", "all", "-o", "-m", "raw", "-a", "true"],
+    ["ansible", "all", "-o", "-m", "ansible.posix.synchronize", "-a", "src=hosts dest=a archive=no"],
+    ["ansible-playbook", "delegated.yml"]], ids=["one line", "rsync", "delegated rsync"])
+def test_a_write_is_reported_whoever_makes_the_call(bed, version, argv):
     bed.inventory([bed.world.add_vm("shop-prod", B, "web-1")])
-    assert "iapssh: enrolled the key" in bed.run(*adhoc_argv("-o", version=version)).stderr
+    bed.write("delegated.yml", """
+        - hosts: all
+          gather_facts: false
+          tasks: [{ansible.posix.synchronize: src=hosts dest=a archive=no, delegate_to: localhost}]
+        """)
+    assert "iapssh: enrolled the key" in bed.run(ANSIBLE[version] / argv[0], *argv[1:]).stderr
 
 
 @pytest.mark.mitogen

@@ -9,7 +9,6 @@ from cloud.bed import PROGRAMS, SOURCE, THREE_LINES, wait_until
 from helpers import B, C, US, landed, qualified
 
 SUBCOMMANDS = ["init", "doctor", "ls", "status", "open", "close", "ssh-config", "proxy", "forward"]
-once = pytest.mark.only("native")
 
 
 @pytest.mark.parametrize("name", SUBCOMMANDS)
@@ -80,7 +79,6 @@ def test_ssh_config_serves_ssh_rsync_and_git_from_any_folder(bed, web):
     assert "HAS CHANGED" in bed.run("ssh", "web-1", "true", status=255, **away).stderr
 
 
-@once
 def test_ssh_config_refuses_names_that_are_patterns(bed, web):
     bed.write("hosts.yml", json.dumps({"all": {"vars": {"selfLink": web.path}, "hosts": {
         "*": None, "ok": None, "user": {"ansible_user": "a\n  LocalCommand x"}}}}))
@@ -89,7 +87,6 @@ def test_ssh_config_refuses_names_that_are_patterns(bed, web):
     assert "'*' is not a host" in result.stderr and "is not a user name" in result.stderr
 
 
-@once
 def test_output_that_cannot_be_written_is_a_failure(bed, web):
     with open("/dev/full", "w") as full:
         assert "No space left on device" in bed.run("iapssh", "ssh-config", stdout=full, status=1).stderr
@@ -97,7 +94,7 @@ def test_output_that_cannot_be_written_is_a_failure(bed, web):
 
 def test_ssh_config_sends_no_token_to_another_universe(bed, web):
     bed.configure({"core/universe_domain": "example.test"})
-    assert "with the universe example.test" in bed.run("iapssh", "ssh-config", status=1).stderr
+    assert "core/universe_domain" in bed.run("iapssh", "ssh-config", status=1).stderr
     assert not bed.counts["proxied"]
 
 
@@ -110,7 +107,6 @@ def test_init_from_nothing_to_a_run(bed, web):
     assert landed(bed, "-i", "hosts") == [web.place]
 
 
-@once
 def test_init_keeps_everything_else(bed):
     real = bed.write("real.cfg", "")
     real.write_bytes(b"# caf\xe9\r\n[ssh_connection]\r\nssh_executable = misc/gcp-ssh-wrapper.sh ; old\r\n"
@@ -128,7 +124,6 @@ def test_init_keeps_everything_else(bed):
     assert (bed.work / "ansible.cfg").is_symlink()
 
 
-@once
 def test_init_keeps_the_old_file_if_the_disk_does_not_take_the_new(bed):
     config = bed.write("ansible.cfg", "[defaults]\nforks = 9\n")
     result = bed.run("strace", "-o/dev/null", "-einject=fsync:error=EIO", "iapssh", "init", status=1)
@@ -136,7 +131,6 @@ def test_init_keeps_the_old_file_if_the_disk_does_not_take_the_new(bed):
     assert config.read_text() == "[defaults]\nforks = 9\n" and [*filter(Path.is_file, bed.work.rglob("*"))] == [config]
 
 
-@once
 def test_init_edge_cases(bed):
     broken = bed.write("broken.cfg", "no section\n")
     assert "line 1" in bed.run("iapssh", "init", broken, status=1).stderr and broken.read_text() == "no section\n"
@@ -146,7 +140,6 @@ def test_init_edge_cases(bed):
     assert f"scp_executable = {PROGRAMS}/iapscp" in result.stdout and "hides" in result.stderr
 
 
-@once
 def test_bash_completion(bed, web):
     def complete(*words):
         return bed.run("bash", "-c", f'. {SOURCE}/packaging/completions/iapssh.bash; COMP_WORDS=("$@"); '

@@ -8,8 +8,6 @@ import pytest
 
 from helpers import B, planned, unreachable
 
-pytestmark = pytest.mark.only("native")
-
 
 @pytest.fixture(autouse=True)
 def repository(bed, twins):

@@ -47,7 +47,6 @@ def test_calls_share_a_connection_but_for_those_that_would_outlive_their_client(
     assert bed.counts["tunnels"] == 3 and len(bed.connections()) == 2
 
 
-@pytest.mark.only("native")
 def test_git_rsync_users_ports_and_certificates(bed, web, ssh):
     db = bed.world.add_vm("shop-prod", C, "db-1", ports={2222: "ssh"},
                           metadata={"enable-oslogin": "true", "enable-oslogin-certificates": "true"})
@@ -61,7 +60,6 @@ def test_git_rsync_users_ports_and_certificates(bed, web, ssh):
     assert [ssh("ssh", host, "echo $USER").stdout for host in ("bob@web-1.iap", "web-1.iap")] == ["bob\n", "deploy\n"]
 
 
-@pytest.mark.only("native")
 def test_a_host_that_is_not_found_goes_nowhere_and_names_stay_text(bed, web, ssh):
     ssh("ssh", "web-1.iap", "true")
     bed.run("iapssh", "close")

@@ -8,13 +8,16 @@ using namespace iapssh;
 void fuzz(const std::string& input) {
     const Ini before = parse_ini(input, "file", true);
     try {
-        const std::string text = ansible::set_executables(input, "file", "").text;
-        const Ini after = parse_ini(text, "file", true);
+        ansible::ConfigEdit edit(input, "file");
+        edit.set_executables("");
+        const Ini after = parse_ini(edit.text(), "file", true);
         for (const auto& entry : before.entries) {
             const auto* kept = after.find(entry.section, entry.key);
             require(kept != nullptr && (kept->value == entry.value || entry.key.ends_with("_executable")));
         }
-        require(ansible::set_executables(text, "file", "").changes.empty());
+        ansible::ConfigEdit again(edit.text(), "file");
+        again.set_executables("");
+        require(again.changes().empty());
     } catch (const Error&) {
         require(false);
     }

@@ -10,15 +10,18 @@ namespace iapssh::ansible {
 
 // Under this name the connection plugin takes the place of Ansible's own.
 inline constexpr const char* plugin_file = "ssh.py";
-std::string_view plugin_source();
+extern const std::string_view plugin_source;
+extern const std::int64_t plugin_protocol;
 // Beside it, and loads it where Ansible would not. It is also its fragment of documentation.
 inline constexpr const char* second_file = "iapssh.py";
-std::string_view second_source();
+extern const std::string_view second_source;
 
 // Stands for each of Mitogen's strategies, wherever Mitogen is installed.
-std::string_view strategy_source();
+extern const std::string_view strategy_source;
 inline constexpr std::array<const char*, 3> strategy_files = {"mitogen_linear.py", "mitogen_free.py",
                                                               "mitogen_host_pinned.py"};
+// Not for a project, but for iapssh's own reading of the inventory.
+extern const std::string_view vars_source;
 
 bool is_written_by_init(std::string_view text);
 
@@ -35,8 +38,5 @@ bool is_plugin_flag(const std::string& name);
 
 // Whether the plugin has made the call. Throws if it is one that speaks another protocol.
 bool is_from_plugin(const openssh::LongOptions& flags);
-
-// The number that a plugin's text names; 0 if it names none.
-std::int64_t protocol_of(std::string_view source);
 
 }  // namespace iapssh::ansible

@@ -173,7 +173,7 @@ def serve_delegated_rsync(play_context: Any, variables: Mapping[str, Any]) -> No
 
 globals().update(DOCUMENTATION=with_all_options(DOCUMENTATION))
 before_local_rsync(serve_delegated_rsync)
-atexit.register(show_warnings)  # of a connection that was opened ahead, after the last task's call
+atexit.register(show_warnings)  # of a delegated synchronize that was the last task
 if NAME == "ssh":
     extend_ansibles_own(Connection)
     # Mitogen asks for the first in place of ssh, and 2.14 loads its own file anew for the second.

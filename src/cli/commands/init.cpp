@@ -48,12 +48,12 @@ Plugins plugins_for(const std::string& path, bool with_mitogen) {
     const auto folder = [&](const char* kind) {
         return os::parent_folder(path) + "/" + plugin_folder(path, kind) + "/";
     };
-    Plugins plugins = {{folder("connection") + ansible::plugin_file, ansible::plugin_source()},
-                       {folder("connection") + ansible::second_file, ansible::second_source()}};
+    Plugins plugins = {{folder("connection") + ansible::plugin_file, ansible::plugin_source},
+                       {folder("connection") + ansible::second_file, ansible::second_source}};
     for (const char* name : ansible::strategy_files) {
         const std::string file = folder("strategy") + name;
         if (with_mitogen || ansible::is_written_by_init(os::read_users_file(file))) {
-            plugins[file] = ansible::strategy_source();
+            plugins[file] = ansible::strategy_source;
         }
     }
     for (const auto& [file, text] : plugins) {
@@ -77,9 +77,9 @@ void write_plugin(const std::string& path, std::string_view text, bool dry_run) 
 void write_config(const std::string& path, const ansible::ConfigEdit& edit, bool dry_run) {
     const auto info = os::file_info(path);
     const std::string in_effect = info ? path : config_in_effect().path;
-    if (!dry_run) os::write_users_file(path, edit.text, 0644);
+    if (!dry_run) os::write_users_file(path, edit.text(), 0644);
     print((dry_run ? "Would change " : info ? "Changed " : "Created ") + path + ":\n");
-    for (const auto& change : edit.changes) {
+    for (const auto& change : edit.changes()) {
         print(paint(change, change.starts_with('+')   ? Colour::green
                             : change.starts_with('-') ? Colour::red
                                                       : Colour::dim) +
@@ -178,31 +178,32 @@ int run_init(const Arguments& arguments) {
         throw Error("--no-plugin contradicts --plugin and --mitogen", "Leave one out", Fault::usage);
     }
     const std::string path = file_to_edit(arguments);
-    ansible::ConfigEdit edit = ansible::set_executables(os::read_users_file(path), path, program_prefix());
-    const ansible::Inventory inventory = config_with(path, edit.text, arguments.flags).inventory;
+    ansible::ConfigEdit edit(os::read_users_file(path), path);
+    edit.set_executables(program_prefix());
+    const ansible::Inventory inventory = config_with(path, edit.text(), arguments.flags).inventory;
     const ansible::Listing listing = listing_of(inventory);
-    if (!doctor::forces_terminal(listing)) edit = ansible::set_pipelining(edit, path);
-    if (with_plugin) edit = ansible::set_plugin(edit, path, plugin_folder(path, "connection"));
+    if (!doctor::forces_terminal(listing)) edit.set_pipelining();
+    if (with_plugin) edit.set_plugin(plugin_folder(path, "connection"));
     if (os::Runner runner; arguments.has("mitogen")) {
-        edit = ansible::set_mitogen(edit, path, plugin_folder(path, "strategy"), ansible::find_mitogen(runner));
+        edit.set_mitogen(plugin_folder(path, "strategy"), ansible::find_mitogen(runner));
     }
     const Plugins plugins = with_plugin ? plugins_for(path, arguments.has("mitogen")) : Plugins{};
     Dictionary settings = config::settings_among(arguments.flags);
     const std::string given_users = value_of(settings, "users");
     settings.erase("users");
     settings.merge(users_to_list(inventory, given_users));
-    edit = ansible::set_settings(edit, path, settings);
+    edit.set_settings(settings);
 
     // First, so that ansible.cfg never names a plugin that is not there.
     for (const auto& [file, text] : plugins) write_plugin(file, text, dry_run);
-    edit.changes.empty() ? print(path + " is already set up.\n") : write_config(path, edit, dry_run);
+    edit.changes().empty() ? print(path + " is already set up.\n") : write_config(path, edit, dry_run);
     if (settings.contains("project")) {
         print(sformat(
             "project = {} covers every inventory that is used with this ansible.cfg, also one given with -i. If one "
             "of them is for another project, set ansible_gcloud_project in it.\n",
             settings.at("project")));
     }
-    warn_of_obstacles(config_with(path, edit.text, arguments.flags), listing);
+    warn_of_obstacles(config_with(path, edit.text(), arguments.flags), listing);
     return 0;
 }
 

@@ -10,6 +10,12 @@ std::optional<CommandLine> line(const std::string& text) {
     return parse_command_line(split(text, ' '));
 }
 
+ConfigEdit with_executables(const std::string& text) {
+    ConfigEdit edit(text, "f");
+    edit.set_executables("");
+    return edit;
+}
+
 TEST(CommandLine, ReadsOptionsAsArgparseDoes) {
     const auto run = line(
         "python3 -u /bin/ansible-playbook -vbi a -ib -i=c --inventory-f=d --become x.yml -e k=v "
@@ -48,17 +54,22 @@ TEST(Hosts, FollowsPlainReferencesOnly) {
 }
 
 TEST(Hosts, IncludesThoseWithoutVariablesAndSkipsChatter) {
-    EXPECT_EQ(parse_hosts("hello\n{\"web\": {\"hosts\": [\"a\"], \"vars\": {\"x\": -Infinity}}}").at(0).name, "a");
+    const std::string listing = R"(hello
+{"web": {"hosts": ["NaN"], "vars": {
+    "x": NaN,
+    "y": -Infinity
+}}})";
+    EXPECT_EQ(parse_hosts(listing).at(0).name, "NaN");
     EXPECT_ERROR(parse_hosts("[]"), "something other than JSON");
 }
 
 TEST(SetExecutables, KeepsIndentsAndSettles) {
     const std::string three = "ssh_executable = iapssh\nscp_executable = iapscp\nsftp_executable = iapsftp\n";
-    EXPECT_EQ(set_executables("[a]\nb = 1", "f", "").text, "[a]\nb = 1\n\n[ssh_connection]\n" + three);
-    EXPECT_EQ(set_executables("[ssh_connection]\n  x = 1\n    2\n", "f", "").text,
+    EXPECT_EQ(with_executables("[a]\nb = 1").text(), "[a]\nb = 1\n\n[ssh_connection]\n" + three);
+    EXPECT_EQ(with_executables("[ssh_connection]\n  x = 1\n    2\n").text(),
               "[ssh_connection]\n  x = 1\n    2\n  " + join(split_list(three, "\n"), "\n  ") + "\n");
     const std::string elsewhere = "[ssh_connection]\n" + replace_all(three, "= ", "= /opt/");
-    EXPECT_TRUE(set_executables(elsewhere, "f", "").changes.empty());
+    EXPECT_TRUE(with_executables(elsewhere).changes().empty());
 }
 
 }  // namespace
