@@ -13,7 +13,7 @@ def test_modules_run_in_several_zones_on_one_connection_each(bed, version, tunne
     bed.enrol()
     run_modules(bed, vms, version)
     assert bed.counts["tunnels"] == 2
-    assert len(bed.gcloud_starts()) == (5 if tunnel == "gcloud" else 0)  # a login, two reads and two tunnels
+    assert len(bed.gcloud_starts()) == (3 if tunnel == "gcloud" else 0)  # a token and two tunnels
 
 
 @pytest.mark.both
@@ -128,7 +128,6 @@ def test_reboot(bed, web):
     assert bed.counts["reboots"] == 1 and bed.counts["tunnels"] >= 2
 
 
-@pytest.mark.only("native")
 @pytest.mark.parametrize("tool", ["scp", "sftp"])
 def test_iapssh_as_a_transfer_executable_is_named(bed, web, tool):
     result = bed.run("ansible", "all", "-m", "copy", "-a", "content=x dest=~/x", status=None,

@@ -75,19 +75,18 @@ def test_on_path_under_the_name_ssh(bed, web, shim):
     assert bed.counts["tunnels"] == 1
 
 
-@pytest.mark.only("native")
 def test_a_copy_of_itself_as_ssh_does_not_loop(bed, web):
     shutil.copy(PROGRAMS / "iapssh", bed.bin / "ssh")
     assert "is another iapssh" in refusal(bed, "--direct=*", "host", "true", timeout=30)
 
 
-def test_dry_run_connects_to_nothing(bed, tunnel):
+@pytest.mark.both
+def test_dry_run_connects_to_nothing(bed):
     bed.inventory([bed.world.add_vm("shop-prod", B, "web-1")])
-    *login, master, call = map(shlex.split, bed.run("iapssh", "--dry-run", "web-1", "echo 'a b'").stdout.splitlines())
-    assert ["--tunnel-through-iap" in command for command in login] == [True] * (tunnel == "gcloud")
+    master, call = map(shlex.split, bed.run("iapssh", "--dry-run", "web-1", "echo 'a b'").stdout.splitlines())
     assert "-N" in master
     assert call[0] == "/usr/bin/ssh" and call[-2:] == ["web-1", "echo 'a b'"]
-    assert not bed.gcloud_starts() and not bed.counts["tunnel attempts"] and not bed.key.exists()
+    assert not bed.gcloud_starts() and not bed.counts["proxied"] and not bed.key.exists()
 
 
 @pytest.mark.both
@@ -133,7 +132,7 @@ def test_bad_input_is_named(bed, web, arguments, words):
     assert not bed.gcloud_starts() and not (bed.work / "x").exists()
 
 
-@pytest.mark.only("native")
+@pytest.mark.both
 def test_awkward_paths_stay_data(bed, web):
     folder = bed.root / "it's \"a\" $(touch x) 100%h `touch x`"
     folder.mkdir()
@@ -185,7 +184,6 @@ def test_settings_come_from_flag_then_environment_then_file(bed, web):
     assert "no setting 'drect'. Did you mean direct?" in refusal(bed, "web-1", "true")
 
 
-@pytest.mark.only("native")
 def test_log_file_keeps_stderr_clean(bed, web):
     assert bed.run("iapssh", "--log-level=debug", "--log-file=log", "web-1", "true").stderr == ""
     assert "connecting to web-1" in (bed.work / "log").read_text()

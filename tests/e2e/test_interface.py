@@ -6,9 +6,7 @@ import shlex
 import pytest
 
 from cloud.bed import SOURCE
-from helpers import B, planned, qualified
-
-pytestmark = pytest.mark.only("native")
+from helpers import B, planned, qualified, refusal
 
 SWITCHES = {"init": ["--dry-run", "--plugin"], "doctor": ["--all", "--json", "--permissions"],
             "ls": ["--json", "--names"], "status": ["--json"], "close": [], "ssh-config": [],
@@ -20,11 +18,10 @@ SWITCHES.update({"keys": ["--json", "--remove-old", "--yes"], "env": ["--json", 
 SWITCHES["init"] += ["--no-plugin"]
 RUN_SWITCHES = ["--forks=2", "--batch=1", "--timeout=1m", "--no-input", "-n", "--yes", "--fold", "--output-dir=logs"]
 # Each with a value, and what that puts into a dry run.
-SETTINGS = {"tunnel": ("gcloud", "--tunnel=gcloud"), "reuse": ("no", "ControlPath=none"),
+SETTINGS = {"tunnel": ("native", "--tunnel=native"), "reuse": ("no", "ControlPath=none"),
             "persist": ("1h30m", "ControlPersist=5400"), "wait": ("7", "--wait=7"),
             "inventory": ("other", "instances/db-1"), "direct": ("w*", "/usr/bin/ssh -- web-1 true"),
             "log_level": ("error", "--log-level=error"), "log_file": ("log", "/work/log")}
-SETTINGS["enroll"] = SETTINGS["enrol"] = ("no", "Port=22 -o IdentityFile=KEY -o HostKeyAlias")
 PASSED_ON = [f"--zone={B}", "--project=shop-prod", "--account=a@b.c", "--configuration=default",
              "--impersonate-service-account=s@b.c", "--access-token-file=/t", "--credential-file-override=/c",
              "--billing-project=bills", "--trace-token=t", "--iap-tunnel-url-override=wss://r",
@@ -52,17 +49,34 @@ def test_subcommands_and_their_switches(bed, web):
         bed.run("iapssh", "run", "--dry-run", switch, "web-1", "--", "true")
 
 
+def ways_to_set(bed, name, value):
+    """The flags and the variables of a call. The last way is a line in ansible.cfg."""
+    for flags, env, line in (([f"--{name.replace('_', '-')}={value}"], {}, ""),
+                             ([], {"IAPSSH_" + name.upper(): value}, ""), ([], {}, f"{name} = {value}")):
+        bed.ansible_cfg(iapssh=line)
+        yield flags, env
+
+
 def test_settings_as_flag_variable_and_key(bed, web):
     db = bed.world.add_vm("shop-prod", B, "db-1")
     bed.write("other", f"web-1 ansible_host={qualified(db)}")
     del bed.env["IAPSSH_TUNNEL"]
     for name, (value, sign) in SETTINGS.items():
         base = [] if name == "tunnel" else ["--tunnel=native"]
-        for flags, env, line in (([f"--{name.replace('_', '-')}={value}"], {}, ""),
-                                 ([], {"IAPSSH_" + name.upper(): value}, ""), ([], {}, f"{name} = {value}")):
-            bed.ansible_cfg(iapssh=line)
+        for flags, env in ways_to_set(bed, name, value):
             plan = bed.run("iapssh", "--dry-run", *base, *flags, "web-1", "true", env=env).stdout
-            assert sign.replace("KEY", str(bed.key)) in plan, name
+            assert sign in plan, name
+
+
+def test_both_spellings_of_enrol(bed):
+    vm = bed.world.add_vm("shop-prod", B, "web-1")
+    bed.make_key()
+    for name in ("enrol", "enroll"):
+        for flags, env in ways_to_set(bed, name, "no"):
+            assert "refused" in refusal(bed, "--wait=0", *flags, qualified(vm), "true", env=env)
+    assert not bed.world.writes
+    bed.ansible_cfg()
+    assert bed.where(qualified(vm)) == vm.place and bed.world.writes
 
 
 def test_a_flag_without_effect_is_bad_usage(bed, web):

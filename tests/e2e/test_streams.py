@@ -30,18 +30,6 @@ def test_proxy_retries_without_losing_input(bed, web):
     bed.finish(proxy)
 
 
-@native
-@pytest.mark.parametrize("arguments", [["proxy", "web-1", "7"], ["web-1", "true"]], ids=["relay", "api"])
-def test_google_is_dialled_while_the_token_is_fetched(bed, web, arguments):
-    bed.log_in()
-    bed.script(bed.bin / "gcloud", f'until [ -e {bed.work}/go ]; do sleep 0.05; done; exec {bed.gcloud} "$@"')
-    before = bed.counts["proxied"]
-    call = bed.start("iapssh", *arguments)
-    wait_until(lambda: bed.counts["proxied"] > before, 20)
-    (bed.work / "go").touch()
-    bed.finish(call)
-
-
 @pytest.fixture
 def curt(web):
     """Makes port 7 a service that says the given bytes and closes."""

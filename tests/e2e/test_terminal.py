@@ -76,7 +76,7 @@ def test_a_shell_uses_the_open_connection_and_outlives_its_reset(bed, web, termi
     assert (bed.gcloud_starts(), bed.counts["tunnels"]) == (starts, 1)
     bed.playbook("[{hosts: all, gather_facts: false, tasks: [raw: 'true', meta: reset_connection]}]",
                  "--ssh-common-args=-A")
-    assert (bed.connections(), bed.counts["tunnels"]) == ([], 1)
+    assert ([one["retired"] for one in bed.connections()], bed.counts["tunnels"]) == ([True], 1)
     terminal.type("echo still on $VM", "still on shop-prod")
     terminal.type("~.", "status 255.")
 
@@ -144,7 +144,6 @@ def test_a_password_by_hand(bed, web, terminal):
     assert not bed.world.writes and not bed.emulator.guest(web).times_logged("Failed password")
 
 
-@pytest.mark.only("native")
 def test_ls_shows_sources_only_when_asked(web, terminal):
     terminal.type("iapssh ls", f"shop-prod  RUNNING  {web.address}")
     terminal.type("iapssh ls --sources", "shop-prod  host name, zone, project  RUNNING")
@@ -159,7 +158,6 @@ def test_a_first_login_offers_a_passphrase(bed, web, terminal):
     terminal.type("echo $VM", web.place)
 
 
-@pytest.mark.only("native")
 def test_colour_and_progress_only_on_a_terminal(bed, terminal):
     terminal.type("NO_COLOR=1 iapssh doctor web-1; echo ended $?", "ended 0")
     assert "\x1b[3" not in terminal.tmux("capture-pane", "-p", "-e")
@@ -169,7 +167,6 @@ def test_colour_and_progress_only_on_a_terminal(bed, terminal):
     terminal.expect("\x1b[32mok", "-e")
 
 
-@pytest.mark.only("native")
 def test_zsh_completion(terminal):
     terminal.type("PS1='zsh>' zsh -f", "zsh>")
     terminal.type(f"fpath=({SOURCE}/packaging/completions $fpath); autoload compinit; compinit -uD; echo rea''dy",

@@ -1,5 +1,6 @@
 """Argument vectors: those that Ansible sends, and those that gcloud gets, here from a recording stand-in."""
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -39,11 +40,12 @@ def check_vectors(bed, path):
         call = words[len(words) - 1 - words[::-1].index("/usr/bin/" + vector["tool"]):]
         assert not [word for word in call[:call.index("--")] if word.startswith("--")]
         if vector["tool"] != "ssh":
-            assert not [word for word in call[call.index("--"):] if word.startswith("[")]
+            # Only an IPv6 address keeps its brackets.
+            assert not [word for word in call[call.index("--"):] if re.match(r"\[[^:]*\]", word)]
         elif "-O" not in vector["argv"]:
             ours, theirs = resolved(call[1:call.index("--") + 2]), resolved(for_plain_ssh(vector["argv"]))
-            assert (ours["hostname"], ours["user"], ours["port"]) == (
-                VM_OF[theirs["hostname"]], theirs["user"], theirs["port"]), vector
+            assert all(ours[name] == theirs[name] for name in ("hostname", "user", "port")), vector
+            assert ours["proxycommand"].endswith(f"/instances/{VM_OF[theirs['hostname']]} {theirs['port']}"), vector
             assert call[call.index("--") + 2:] == vector["argv"][host_index(vector["argv"]) + 1:]
         else:
             # -O shows its host, user and port in the socket that it picks.

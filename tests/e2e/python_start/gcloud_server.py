@@ -23,8 +23,8 @@ IMPORTS = """
     core.credentials.google_auth_credentials core.credentials.p12_service_account core.http core.http_proxy
     core.requests core.resource.json_printer
     """.split()
-# These differ with every bed, and gcloud reads them again when it runs.
-READ_AGAIN = {"HOME", "CLOUDSDK_CONFIG", "CLOUDSDK_PYTHON_ARGS", "PATH"}
+# These differ with every bed, and gcloud reads them again when it runs. TERM matters only on a terminal.
+MAY_DIFFER = {"HOME", "CLOUDSDK_CONFIG", "CLOUDSDK_PYTHON_ARGS", "PATH", "TERM"}
 
 
 def import_gcloud(script):
@@ -42,7 +42,7 @@ def import_gcloud(script):
     sys.modules["googlecloudsdk.core.configurations.named_configs"].ActivePropertiesFile.Invalidate()
     assert not any(os.path.isfile(f"/proc/self/fd/{number}") for number in open_descriptors() if number > 2)
     gc.freeze()
-    return {name: variables.get(name) for name in read - READ_AGAIN}
+    return {name: variables.get(name) for name in read - MAY_DIFFER}
 
 
 def become(call, received):

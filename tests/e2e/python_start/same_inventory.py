@@ -3,6 +3,7 @@
 That is only where its answer can come from nothing but the files that are compared here.
 """
 import os
+import re
 import sys
 
 from memory import remembered
@@ -12,7 +13,9 @@ USUAL_WORDS = ["--list", "--output=/dev/stdout", "--inventory=any.host.iapssh.in
 
 def text_of(path):
     with open(path, "rb") as file:
-        return file.read()
+        text = file.read()
+    # Ansible reads none of iapssh's settings.
+    return re.sub(rb"(?m)^\[iapssh\]\n(\w+ = .*\n)*\n*\Z", b"", text) if path.endswith("/ansible.cfg") else text
 
 
 def files_read(folder):
