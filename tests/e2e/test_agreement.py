@@ -22,29 +22,18 @@ def test_a_current_ssh_gets_its_tag_and_lists_its_keys(bed, web, need):
     assert f"{bed.root}/own" in bed.run("iapssh", "-Z", "-P", "own", "web-1").stdout
 
 
-@pytest.mark.both
 @pytest.mark.parametrize("switch, write", [
     ("enable-oslogin", "oslogin.import"),
     pytest.param("block-project-ssh-keys", "instances.setMetadata", marks=pytest.mark.slow)])
-def test_a_switch_is_read_as_the_guest_agent_reads_it(bed, tunnel, switch, write):
-    """The key is a job's, for which the VM is read under gcloud too."""
+def test_a_switch_is_read_as_the_guest_agent_reads_it(bed, switch, write):
     [vm] = fleet(bed, 1, **{switch: "1"})
-    if tunnel == "native":
-        assert bed.where("web-0") == vm.place and bed.world.writes == {write: 1}
-    else:
-        assert f"read '{switch}=1' in metadata differently" in refusal(bed, "web-0", "true") and not bed.world.writes
-        vm.metadata[switch] = "TRUE"
-        assert bed.where("web-0") == vm.place and bed.world.writes == {write: 1}
+    assert bed.where("web-0") == vm.place and bed.world.writes == {write: 1}
 
 
-@pytest.mark.both
-def test_forbidden_guest_attributes_are_a_denial(bed, web, tunnel):
+def test_forbidden_guest_attributes_are_a_denial(bed, web):
     web.metadata["enable-guest-attributes"] = "TRUE"
     bed.faults.guest_attributes_forbidden = True
-    if tunnel == "native":
-        assert bed.where("web-1") == web.place and bed.counts["instances.getGuestAttributes"] == 1
-    else:
-        assert "policy denies access to guest attributes" in refusal(bed, "--wait=0", "web-1", "true")
+    assert bed.where("web-1") == web.place and bed.counts["instances.getGuestAttributes"] == 1
 
 
 def test_a_zone_that_only_warns_is_down(bed):

@@ -2,6 +2,8 @@
 import socket
 from subprocess import PIPE
 
+import pytest
+
 from cloud.bed import wait_until
 from cloud.guest import free_port
 from helpers import B, landed, qualified
@@ -20,7 +22,9 @@ def test_match_sees_the_inventorys_user_by_hand_as_in_a_run(bed, web):
     assert landed(bed) == [bed.where("web-1")] == [other.place]
 
 
-def test_a_forward_is_listed_and_ends_with_its_call(bed, twins):
+@pytest.mark.parametrize("reuse", ["yes", "no"])
+def test_a_forward_is_listed_and_ends_with_its_call(bed, twins, reuse):
+    bed.env["IAPSSH_REUSE"] = reuse
     port = free_port()
     bed.write(bed.home / ".ssh/config", f"Host web-1\n  LocalForward {port} localhost:7\n")
     shell = bed.start("iapssh", "web-1", "cat", stdin=PIPE)
@@ -47,7 +51,10 @@ def test_an_alias_brings_its_login_and_all_other_options(bed, web):
           RequestTTY force
         """)
     assert bed.run("iapssh", "front", "test -t 0 && echo $USER@$VM").stdout.split() == ["ops@" + web.place]
-    assert not bed.world.writes
+    tunnels = bed.counts["tunnels"]
+    bed.run("iapscp", "hosts", "front:copy")
+    assert (bed.vm_home(web, "ops") / "copy").exists()
+    assert not bed.world.writes and bed.counts["tunnels"] == tunnels
 
 
 def test_an_agent_is_forwarded_to_the_name_that_asks_for_it(bed, web):
