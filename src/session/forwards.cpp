@@ -32,13 +32,6 @@ Words fields_of(const std::string& forward) {
     return fields;
 }
 
-// [ADDRESS:]LISTENER[:TARGET], where a target is HOST:PORT or a socket's path.
-std::string listener_of(const std::string& forward) {
-    const Words fields = fields_of(forward);
-    const std::size_t target = contains(fields.back(), "/") ? 1 : fields.size() > 2 ? 2 : 0;
-    return fields.size() > target ? fields[fields.size() - target - 1] : forward;
-}
-
 openssh::Option as_letter(const openssh::Option& option) {
     if (option.letter != 'o') return option;
     const openssh::Keyword keyword = openssh::parse_keyword(option.value.value_or(""));
@@ -50,15 +43,12 @@ openssh::Option as_letter(const openssh::Option& option) {
 
 }  // namespace
 
-std::vector<PortForward> port_forwards_of(const openssh::Call& call) {
-    std::vector<PortForward> forwards;
-    if (call.tool != openssh::Tool::ssh) return forwards;
-    for (const auto& given : call.options) {
-        const openssh::Option option = as_letter(given);
-        if (option.letter != 'D' && option.letter != 'L' && option.letter != 'R') continue;
-        if (auto port = listener_of(option.value.value_or("")); port != "0") forwards.push_back({option, port});
-    }
-    return forwards;
+// [ADDRESS:]LISTENER[:TARGET], where a target is HOST:PORT or a socket's path.
+std::string listener_of(const std::string& listed) {
+    if (!has_word({"-D ", "-L ", "-R "}, listed.substr(0, 3))) return "";
+    const Words fields = fields_of(listed.substr(3));
+    const std::size_t target = contains(fields.back(), "/") ? 1 : fields.size() > 2 ? 2 : 0;
+    return fields.size() > target ? fields[fields.size() - target - 1] : listed.substr(3);
 }
 
 Words listed_forwards(const openssh::Call& call) {
@@ -71,7 +61,7 @@ Words listed_forwards(const openssh::Call& call) {
 
 std::string local_port_of(const std::string& listed) {
     const bool is_sshs = listed.starts_with("-L ") || listed.starts_with("-D ");
-    const auto port = parse_count(is_sshs ? listener_of(listed.substr(3)) : split(listed, ':').front());
+    const auto port = parse_count(is_sshs ? listener_of(listed) : split(listed, ':').front());
     return port ? std::to_string(*port) : "";
 }
 
@@ -88,10 +78,11 @@ void announce_own(const Socket& socket, const openssh::Call& call, Master master
 void claim_forwards(const openssh::Call& call, const gce::Vm& vm, const Socket& socket, const os::Process& run,
                     os::Runner& runner, Deadline& deadline) {
     const User own{Use::run, run.id, run.started};
-    for (const auto& [option, port] : port_forwards_of(call)) {
+    for (const auto& forward : listed_forwards(call)) {
+        const std::string port = listener_of(forward);
+        if (port.empty() || port == "0") continue;  // 0 is a new port each time
         const os::Store store("ports");
-        const std::string name = digest({vm.path(), option.letter == 'R' ? "remote" : "local", port});
-        const std::string forward = std::string{'-', option.letter, ' '} + option.value.value_or("");
+        const std::string name = digest({vm.path(), forward.starts_with("-R") ? "remote" : "local", port});
         const os::Lock turn = os::lock("port-" + name, deadline);
         TakenPort taken = record::decode<TakenPort>(store.get(name)).value_or(TakenPort{forward});
         std::erase_if(taken.runs,

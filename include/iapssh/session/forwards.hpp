@@ -6,18 +6,10 @@
 // ssh's port forwards.
 namespace iapssh::session {
 
-struct PortForward {
-    openssh::Option option;  // -D, -L or -R
-    std::string listens_on;  // a port or a socket's path
-
-    bool operator==(const PortForward&) const = default;
-};
-
-// The call's, however they were spelled. Those on port 0 are left out: each gets a new port.
-std::vector<PortForward> port_forwards_of(const openssh::Call& call);
-
 // All of the call's as a master lists them, such as "-L 80:db:5432" however that was spelled.
 Words listed_forwards(const openssh::Call& call);
+// The port or the socket's path that one of those listens on. Empty for -w.
+std::string listener_of(const std::string& listed);
 // The port of this machine that a listed forward listens on, be it ssh's or iapssh's. Empty if it has none.
 std::string local_port_of(const std::string& listed);
 

@@ -30,6 +30,28 @@ TEST(ListedForwards, HaveOneSpellingAndAreKnownByTheirLocalPort) {
     EXPECT_EQ(local_port_of("15432:10.1.0.3:5432"), "15432");
 }
 
+TEST(ListedForwards, AreKnownByWhatTheyListenOn) {
+    for (const std::string forward :
+         {"80:a:1", "[::1]:80:[::2]:1", "*:80:a:1", "80", "localhost:80", "80:/run/s", "b:80:/run/s"}) {
+        EXPECT_EQ(listener_of("-R " + forward), "80") << forward;
+    }
+    EXPECT_EQ(listed_forwards({openssh::Tool::ssh, {{'o', "RemoteForward 80 a:1"}}}), Words{"-R 80:a:1"});
+    EXPECT_EQ(listener_of("-L /a:/b"), "/a");
+    EXPECT_EQ(listener_of("-w 1:2"), "");
+}
+
+using Claims = Faked;
+
+TEST_F(Claims, AnotherRunsPortIsRefusedButPortZeroIsNobodys) {
+    const auto claim = [&](const std::string& options, int run) {
+        claim_forwards(call_of(options + " vm"), web, Socket("name"), os::inspect_process(run).value(), runner,
+                       deadline);
+    };
+    claim("-R80:a:1 -R0:a:1", os::parent_id());
+    EXPECT_EQ(error_of([&] { claim("-R80:a:1 -R0:b:1 -L80:b:1", os::own_id()); }), "");
+    EXPECT_ERROR(claim("-R80:b:1", os::own_id()), "is using -R 80:a:1");
+}
+
 // A master that takes a request of so many bytes, says hello and what it is given, and hangs up.
 class Mux : public Scratch {
 protected:
