@@ -89,7 +89,7 @@ std::vector<session::User> main_users(const Connection& connection) {
     std::erase_if(users, [&](const session::User& user) {
         const int parent = os::inspect_process(user.id).value_or(os::Process{}).parent;
         return std::any_of(connection.users.begin(), connection.users.end(),
-                           [&](auto& one) { return one.id == parent; });
+                           [&](auto& one) { return one.id == parent && one.use == user.use; });
     });
     return users;
 }

@@ -13,7 +13,7 @@ struct Chosen {
 // The open connections that the patterns and flags of status or close choose.
 Chosen chosen_connections(const Arguments& arguments, const char* subcommand);
 
-// Its users, without those that another of them has started.
+// Its users, without those that another of their kind has started, as "iapssh run" starts ssh.
 std::vector<session::User> main_users(const session::Connection& connection);
 std::string name_of(session::Use use);
 // Such as "idle", "run 4711, command 4712" or "retired: command 4712".

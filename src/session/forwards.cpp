@@ -68,9 +68,9 @@ std::string local_port_of(const std::string& listed) {
 void announce_own(const Socket& socket, const openssh::Call& call, Master master, bool is_shared) {
     const bool runs_nothing =
         openssh::has_letter(call, "N") || lower(openssh::first_value(call, "sessiontype").value_or("")) == "none";
-    runs_nothing ? note_forward(socket) : note_caller(socket, os::own_id());
-    note_carrier(socket, os::own_id());
     master.forwards = listed_forwards(call);
+    runs_nothing && !master.forwards.empty() ? note_forward(socket) : note_caller(socket, os::own_id());
+    note_carrier(socket, os::own_id());
     if (runs_nothing && !is_shared) master.kind = Master::Kind::ssh_for_forwards;
     socket.announce(master);
 }

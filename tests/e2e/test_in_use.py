@@ -129,3 +129,10 @@ def test_a_master_that_gcloud_has_opened_is_used_retired_and_closed_like_any_oth
     for command in (first, second):
         assert "'iapssh close' has ended" in bed.finish(command, status=255).stderr
     wait_until(lambda: not bed.processes())
+
+
+@pytest.mark.parametrize("reuse", ["yes", "no"])
+def test_iapssh_run_is_one_command(bed, web, reuse):
+    run = bed.start("iapssh", "run", f"--reuse={reuse}", "web-1", "--", "touch started; sleep 600")
+    wait_until((bed.vm_home(web) / "started").exists)
+    assert uses(bed) == [(False, [("command", run.pid)])]
