@@ -17,6 +17,7 @@
 #include <cstring>
 
 #include "iapssh/base/error.hpp"
+#include "iapssh/base/text.hpp"
 
 namespace iapssh::os {
 namespace {
