@@ -163,14 +163,15 @@ bool is_pattern(const std::string& word) {
     return made_of(word, "._-:/=*?[]&!,") && !word.starts_with('-');
 }
 
-Meaning meaning_of(const Term& term, const std::vector<Host>& inventory) {
+Meaning meaning_of(const Term& term, const std::vector<Host>& inventory, const Words& groups) {
     const auto any = [&](const auto& holds) { return std::any_of(inventory.begin(), inventory.end(), holds); };
     if (term.text == "all") return Meaning::all;
     if (contains(term.text, "=")) return Meaning::label;
     if (term.is_plain()) {
         const auto is_member = [&](const Host& host) { return has_word(host.groups, term.text); };
         const auto is_named = [&](const Host& host) { return host.name == term.text; };
-        if (!any(is_member)) return any(is_named) ? Meaning::host : Meaning::vm;
+        if (!any(is_member) && any(is_named)) return Meaning::host;
+        if (!any(is_member)) return has_word(groups, term.text) ? Meaning::group : Meaning::vm;
         // Ansible takes the host, but after "!" or "&" the group.
         if (any(is_named) && any([&](const Host& host) { return is_member(host) != is_named(host); })) {
             throw not_understood(term.text, "is both a host and a group", "Rename one, or write NAME.ZONE.PROJECT");

@@ -24,7 +24,7 @@ public:
     Selection(Resolver& resolver, const std::vector<Term>& terms, PlainWord plain, Deadline& deadline)
         : resolver_(resolver), plain_(plain), deadline_(deadline) {
         read_hosts(terms);
-        for (const Term& term : terms) tests_.push_back({term, meaning_here(term)});
+        for (const Term& term : terms) tests_.push_back({term, meaning_of(term, inventory_, groups_)});
         for (Test& test : tests_) {
             settle_brackets(test.term, [&] { return names_taken_by(test); });
             if (test.term.role != Role::wanted) look_up_if_unknown(test);
@@ -69,12 +69,6 @@ private:
         groups_ = resolver_.catalog().summary().value_or(Summary{}).groups;
     }
 
-    // No host tells of a group that is empty.
-    [[nodiscard]] Meaning meaning_here(const Term& term) const {
-        const Meaning meaning = meaning_of(term, inventory_);
-        return meaning == Meaning::vm && has_word(groups_, term.text) ? Meaning::group : meaning;
-    }
-
     // No candidates are needed where each term is to be looked up by itself.
     void read_hosts(const std::vector<Term>& terms) {
         const auto all = [&](const auto& holds) { return std::all_of(terms.begin(), terms.end(), holds); };
@@ -83,7 +77,7 @@ private:
         if (are_words && plain_ != PlainWord::any_host) {
             if (all([](const Term& term) { return gce::parse_qualified(term.text).has_value(); })) return;
             if_possible([&] { read_inventory(); });
-            if (all([&](const Term& term) { return meaning_here(term) != Meaning::group; })) return;
+            if (all([&](const Term& term) { return meaning_of(term, inventory_, groups_) != Meaning::group; })) return;
         }
         const auto read = [&] {
             for (Host& host : hosts_to_choose(resolver_, resolver_.flags(), true, deadline_)) {

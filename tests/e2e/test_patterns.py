@@ -8,8 +8,6 @@ from cloud.bed import ANSIBLE
 from helpers import B, C, qualified, refusal
 from test_terminal import terminal  # noqa: F401
 
-pytestmark = pytest.mark.only("native")
-
 # Prints the hosts of each pattern, from one start of Ansible's own command.
 LIST_HOSTS = """
 import contextlib, io, json, sys
@@ -72,7 +70,6 @@ def test_numbers_in_brackets_are_read_as_clush_does(bed):
     assert "web-12 to clush and pdsh, and web-1, web-2 to the shell" in nothing_runs(bed, "web-[12]", status=2)
 
 
-@pytest.mark.only("gcloud", "native")
 def test_zones_are_looked_up_again_after_an_outage(bed, shop):
     bed.write("hosts", "[web]\nweb-1\nweb-2\n[all:vars]\nproject=shop-prod")
 

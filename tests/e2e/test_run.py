@@ -13,8 +13,6 @@ from cloud.bed import wait_until
 from helpers import B, fleet
 from test_terminal import terminal  # noqa: F401
 
-pytestmark = pytest.mark.only("native")
-
 
 def enrolled_fleet(bed, count):
     vms = fleet(bed, count)
@@ -59,7 +57,6 @@ def test_forks_bound_it_and_bad_usage_runs_nothing(bed):
     assert max(sum(steps[:at]) for at in range(len(steps))) <= 2 and len(steps) == 8
 
 
-@pytest.mark.only("gcloud", "native")
 def test_each_host_gets_the_input(bed):
     vms = enrolled_fleet(bed, 2)
     with open(bed.write("fix.sh", "echo $VM\nexit 4")) as script:
@@ -90,7 +87,7 @@ def test_batches_stop_after_a_failure(bed):
     assert outcomes(bed, "--batch=3", *command)[2:] == [("exited", 3), ("skipped", 255), ("skipped", 255)]
 
 
-@pytest.mark.only("gcloud", "native")
+@pytest.mark.both
 def test_without_reuse_a_host_takes_one_tunnel_whoever_os_login_makes_the_user(bed, web):
     web.metadata["enable-oslogin"] = "TRUE"
     bed.enrol_os_login("ada_example_com")
@@ -187,7 +184,6 @@ def test_at_a_terminal(bed, web, terminal):  # noqa: F811
     terminal.type("iapssh run all -- true", "Run on 11 hosts in shop-prod? [y/N]")
 
 
-@pytest.mark.only("gcloud", "native")
 def test_a_first_run_makes_and_enrols_one_key(bed):
     vms = fleet(bed, 4)
     lines = bed.run("iapssh", "run", "all", "--", "echo $VM").stdout.splitlines()

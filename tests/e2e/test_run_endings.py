@@ -73,7 +73,7 @@ def test_a_command_that_is_ended_never_sees_its_input_end(bed, web, cause, comma
 def test_a_command_outlives_its_link_and_exit_255_is_not_that(bed, reuse):
     vms = fleet(bed, 3)
     bed.enrol()
-    vms[1].ports = {}
+    vms[1].status = "TERMINATED"
     command = f"case $VM in *-2) exit 255; esac; ps -o ppid= -p $(ps -o sid= -p $$); {WAIT_FOR_GO}; touch finished"
     run = bed.start("iapssh", "run", f"--reuse={reuse}", "--wait=0", "all", "--", command)
     os.kill(int(run.stdout.readline().split()[1]), signal.SIGKILL)  # the sshd of that connection

@@ -43,8 +43,8 @@ enum class Meaning {
     label,
 };
 
-// Throws where Ansible would take it for other hosts of this inventory.
-Meaning meaning_of(const Term& term, const std::vector<Host>& inventory);
+// Throws where Ansible would take it for other hosts of this inventory. No host tells of a group that is empty.
+Meaning meaning_of(const Term& term, const std::vector<Host>& inventory, const Words& groups = {});
 
 // Chooses between the two readings of a term by the names of the hosts that each takes. Throws if both could be meant.
 void settle_brackets(Term& term, const std::function<Words()>& names_taken);

@@ -1,5 +1,5 @@
 // The open subcommand.
-#include <condition_variable>
+#include <mutex>
 
 #include "base/json.hpp"
 #include "cli/ssh/connect.hpp"
@@ -31,35 +31,28 @@ struct Tally {
 Tally open_in_parallel(const std::vector<std::function<void()>>& jobs, const std::function<bool(const Tally&)>& go_on) {
     Tally tally;
     std::mutex mutex;
-    std::condition_variable one_has_ended;
-    bool going = go_on(tally);
+    // A thread that finds no room ends, and so fewer open at once as memory fills.
     const auto has_room = [&] {
         return session::can_spare(os::memory(),
                                   static_cast<std::int64_t>(tally.started - tally.ended + 1) * bytes_each);
     };
-    const auto do_next = [&](std::size_t /*index*/) {
+    const auto work = [&](std::size_t /*thread*/) {
         std::unique_lock lock(mutex);
-        while (going && !has_room()) {
-            if (tally.started == tally.ended) return;
-            one_has_ended.wait(lock);
+        for (; go_on(tally) && tally.started < jobs.size() && has_room(); ++tally.ended) {
+            const auto& job = jobs[tally.started++];
+            lock.unlock();
+            try {
+                job();
+                lock.lock();
+            } catch (const std::exception& error) {
+                lock.lock();
+                ++tally.failed;
+                show_progress("");
+                report(error);
+            }
         }
-        if (!going) return;
-        const auto& job = jobs[tally.started++];
-        lock.unlock();
-        try {
-            job();
-            lock.lock();
-        } catch (const std::exception& error) {
-            lock.lock();
-            ++tally.failed;
-            show_progress("");
-            report(error);
-        }
-        ++tally.ended;
-        going = go_on(tally);
-        one_has_ended.notify_all();
     };
-    os::for_each_in_parallel(jobs.size(), do_next, most_at_once);
+    os::for_each_in_parallel(std::min(jobs.size(), most_at_once), work, most_at_once);
     return tally;
 }
 
@@ -115,20 +108,18 @@ int open_calls() {
     return tally.ended - tally.failed == jobs.size() ? 0 : 1;
 }
 
-// The Context is asked here, since the job runs on another thread.
-std::function<void()> job_to_open(Context& context, const resolve::Selected& selected) try {
+void open_host(Context& context, std::mutex& asking, const resolve::Selected& selected) {
     const resolve::Target& target = selected.target;
-    if (selected.failure) throw Error(*selected.failure);
-    return [&context, &target, &backend = context.backend(target), options = context.options_among_many(target)] {
-        Deadline deadline = context.deadline_for();
-        try {
-            session::Router(backend, context.runner, options, deadline).share(target.call, target.vm);
-        } catch (const Error& error) {
-            throw error.about(target.vm.label());
-        }
-    };
-} catch (const Error& error) {
-    return [failure = error.about(selected.target.host.name)] { throw Error(failure); };
+    if (selected.failure) throw selected.failure->about(target.host.name);
+    Deadline deadline = context.deadline_for();
+    try {
+        std::unique_lock lock(asking);  // only one thread at a time may ask the Context for a Backend
+        session::Router router(context.backend(target), context.runner, context.options_among_many(target), deadline);
+        lock.unlock();
+        router.share(target.call, target.vm);
+    } catch (const Error& error) {
+        throw error.about(target.vm.label());
+    }
 }
 
 }  // namespace
@@ -145,8 +136,9 @@ int run_open(const Arguments& arguments) {
     std::vector<std::function<void()>> jobs;
     const auto selected = context.select(arguments.operands, resolve::PlainWord::one_host);
     context.confirm_users(selected);
+    std::mutex asking;
     for (const auto& one : selected) {
-        if (!one.target.direct) jobs.push_back(job_to_open(context, one));
+        if (!one.target.direct) jobs.emplace_back([&] { open_host(context, asking, one); });
     }
     const Tally tally = open_in_parallel(jobs, [&](const Tally& now) {
         show_progress(sformat("Opening: {} of {} done", now.ended, jobs.size()));

@@ -22,6 +22,7 @@ struct RunFlags {
     std::size_t forks = usual_forks;
     std::size_t batch = most_in_batch;
     std::optional<Seconds> timeout{};
+    Output::Form form = Output::Form::lines;
 };
 
 Error wrong_value(const Arguments& arguments, const std::string& name, const std::string& remedy) {
@@ -47,6 +48,9 @@ RunFlags run_flags_of(const Arguments& arguments) {
         throw wrong_value(arguments, "output-dir", "Name a folder");
     }
     RunFlags flags;
+    if (arguments.has("json")) flags.form = Output::Form::json;
+    if (arguments.has("fold")) flags.form = Output::Form::folded;
+    if (arguments.has("output-dir")) flags.form = Output::Form::files;
     if (arguments.has("batch")) {
         flags.batch = count_in(arguments, "batch", most_in_batch);
         flags.forks = most_forks;
@@ -85,13 +89,6 @@ void confirm_extent(const std::vector<HostRun>& runs, const std::string& extent)
     throw Error("nothing was run", "--dry-run lists the hosts, and --yes skips the question");
 }
 
-std::unique_ptr<Output> output_for(const Arguments& arguments, const std::vector<HostRun>& runs, Printer& printer) {
-    if (arguments.has("json")) return output_as_json(runs, printer);
-    if (arguments.has("fold")) return output_folded(runs, printer);
-    if (arguments.has("output-dir")) return output_as_files(runs, printer, arguments.value("output-dir"));
-    return output_as_lines(runs, printer);
-}
-
 bool stdin_is_input() {
     const auto input = os::file_info("/dev/fd/0");
     return !os::is_terminal(0) && !(input && input->identity == os::file_info("/dev/null").value_or(*input).identity);
@@ -119,11 +116,11 @@ int run_run(const Arguments& arguments) {
     std::optional<SharedInput> input;
     if (!arguments.has("no-input") && stdin_is_input()) input.emplace(0);
     Printer printer;
-    const auto output = output_for(arguments, runs, printer);
+    Output output(runs, printer, flags.form, arguments.value("output-dir"));
     if (!extent.empty()) print_error("iapssh: running on " + extent + "\n");
     context.confirm_users(selected);
 
-    Fleet fleet(context, runs, {join(arguments.command, " "), input ? &*input : nullptr, flags.timeout}, *output,
+    Fleet fleet(context, runs, {join(arguments.command, " "), input ? &*input : nullptr, flags.timeout}, output,
                 printer);
     os::catch_signals();
     const auto has_failure = [&] { return std::any_of(runs.begin(), runs.end(), std::mem_fn(&HostRun::has_failed)); };
@@ -131,7 +128,7 @@ int run_run(const Arguments& arguments) {
          first += flags.batch) {
         fleet.run(first, std::min(first + flags.batch, runs.size()), flags.forks);
     }
-    output->end();
+    output.end();
     printer.put(2, summary_of(runs, fleet.is_interrupted()));
     const int signal = os::release_signals();
     // Whoever has typed Ctrl-C can type it again. A program that sends a signal expects the end.

@@ -2,7 +2,6 @@
 
 #include "iapssh/base/format.hpp"
 #include "iapssh/base/log.hpp"
-#include "iapssh/os/processes.hpp"
 #include "iapssh/os/signals.hpp"
 #include "iapssh/session/leases.hpp"
 
@@ -28,25 +27,6 @@ openssh::Call reading_a_line(openssh::Call call) {
 
 }  // namespace
 
-Fleet::Fleet(Context& context, std::vector<HostRun>& runs, Task task, Output& output, Printer& printer)
-    : context_(context),
-      runs_(runs),
-      task_(std::move(task)),
-      output_(output),
-      printer_(printer),
-      mark_(digest({std::to_string(os::own_id()), std::to_string(context.clock.unix_nanoseconds())})),
-      hosts_(runs.size()) {
-    for (std::size_t index = 0; index < runs.size(); ++index) {
-        auto& [target, failure, word] = runs[index].selected;
-        hosts_[index].index = index;
-        try {
-            if (!failure) hosts_[index] = {index, &context.backend(target), context.options_among_many(target)};
-        } catch (const Error& error) {
-            failure = error;
-        }
-    }
-}
-
 bool Fleet::is_interrupted() const {
     return os::caught_signal() != 0 || printer_.has_failed();
 }
@@ -60,12 +40,18 @@ Error Fleet::too_late() const {
             Fault::timed_out};
 }
 
+// Only one thread at a time may ask the Context for it.
+session::Backend& Fleet::backend_of(const resolve::Target& target) {
+    const std::lock_guard lock(mutex_);
+    return context_.backend(target);
+}
+
 // A thread cannot be stopped. One that is given up starts no command.
 os::Command Fleet::connect(const Host& host, const openssh::Call& call) {
-    auto connecting = std::async(std::launch::async, [this, &host, call] {
+    auto connecting = std::async(std::launch::async, [this, &target = host.target, call] {
         Deadline deadline = context_.deadline_for();
-        return session::Router(*host.backend, context_.runner, host.options, deadline)
-            .connect(call, runs_[host.index].selected.target.vm);
+        return session::Router(backend_of(target), context_.runner, context_.options_among_many(target), deadline)
+            .connect(call, target.vm);
     });
     while (connecting.wait_for(Milliseconds(100)) != std::future_status::ready && !must_stop(host)) {
     }
@@ -76,22 +62,19 @@ os::Command Fleet::connect(const Host& host, const openssh::Call& call) {
 }
 
 void Fleet::visit(const Host& host) {
-    const auto& [target, failure, word] = runs_[host.index].selected;
-    if (failure) throw Error(*failure);
+    const resolve::Target& target = host.target;
     // Forwards and a command in ssh_config are meant for a shell on one host.
     openssh::Call call = target.call;
     call.options.insert(call.options.begin(),
                         {keyword("ClearAllForwardings", "yes"), keyword("RemoteCommand", "none")});
     call.options.push_back({'T'});
-    if (!host.options.reuse || !session::can_share(call, host.options.run.has_value())) {
-        return visit_unshared(host, call);
-    }
-    attend(host, connect(host, reading_a_line(call)), {host.backend->config(), call, target.vm});
+    if (!context_.settings.reuse || !session::can_share(call, false)) return visit_unshared(host, call);
+    attend(host, connect(host, reading_a_line(call)), {backend_of(target).config(), call, target.vm});
 }
 
 // With a master that no other call will find, as a script would make one. The token keeps the path from being made.
 void Fleet::visit_unshared(const Host& host, const openssh::Call& call) {
-    const gce::Vm& vm = runs_[host.index].selected.target.vm;
+    const gce::Vm& vm = host.target.vm;
     openssh::Call opening = call;
     opening.options.push_back({'S', "/%C-" + mark_});
     opening.options.insert(opening.options.begin(), {{'M'}, {'N'}, keyword("ControlPersist", "no")});
@@ -196,32 +179,35 @@ void Fleet::note_progress(std::size_t index, bool is_done) {
     printer_.set_progress(sformat("{} of {} done{}", done_, count_of_hosts(runs_.size()), awaited));
 }
 
+void Fleet::see_to(std::size_t index) {
+    HostRun& run = runs_[index];
+    const auto& [target, failure, word] = run.selected;
+    run.ending = Ending::unreached;
+    try {
+        if (failure) throw Error(*failure);
+        visit({index, target, task_.timeout ? Steady::now() + *task_.timeout : Steady::time_point::max()});
+    } catch (const Error& error) {
+        if (error.fault() == Fault::timed_out && is_interrupted()) {
+            run.ending = Ending::skipped;
+            return;
+        }
+        const std::string words = (failure ? error : error.about(target.vm.label())).what();
+        log::record_error(words);
+        output_.explain(index, "iapssh: " + words + "\n");
+    }
+    output_.end_host(index);
+}
+
 void Fleet::run(std::size_t first, std::size_t last, std::size_t at_once) {
     const auto work = [&](std::size_t offset) {
         if (is_interrupted()) return;
-        Host& host = hosts_[first + offset];
-        HostRun& run = runs_[host.index];
-        if (task_.timeout) host.limit = Steady::now() + *task_.timeout;
-        note_progress(host.index, false);
-        run.ending = Ending::unreached;
+        note_progress(first + offset, false);
         try {
-            try {
-                visit(host);
-            } catch (const Error& error) {
-                const std::string words =
-                    (run.selected.failure ? error : error.about(run.selected.target.vm.label())).what();
-                if (error.fault() == Fault::timed_out && is_interrupted()) {
-                    run.ending = Ending::skipped;
-                } else {
-                    log::record_error(words);
-                    output_.explain(host.index, "iapssh: " + words + "\n");
-                }
-            }
-            output_.end_host(host.index);
+            see_to(first + offset);
         } catch (const std::exception& error) {
             printer_.fail(error);
         }
-        note_progress(host.index, true);
+        note_progress(first + offset, true);
     };
     os::for_each_in_parallel(last - first, work, at_once);
 }

@@ -7,6 +7,7 @@
 #include "cli/run/output.hpp"
 #include "cli/run/scripts.hpp"
 #include "iapssh/os/child.hpp"
+#include "iapssh/os/processes.hpp"
 
 namespace iapssh::cli {
 
@@ -21,7 +22,8 @@ struct Task {
 // That ssh is always the client of a master, which carries the session that ends the command, and outlives an exit 255.
 class Fleet {
 public:
-    Fleet(Context& context, std::vector<HostRun>& runs, Task task, Output& output, Printer& printer);
+    Fleet(Context& context, std::vector<HostRun>& runs, Task task, Output& output, Printer& printer)
+        : context_(context), runs_(runs), task_(std::move(task)), output_(output), printer_(printer) {}
 
     // Sets how each of those from `first` to before `last` has ended.
     void run(std::size_t first, std::size_t last, std::size_t at_once);
@@ -33,16 +35,16 @@ public:
 
 private:
     struct Host {
-        std::size_t index = 0;
-        // What only one thread at a time may ask the Context for.
-        session::Backend* backend = nullptr;
-        session::ConnectOptions options{};
-        Steady::time_point limit = Steady::time_point::max();
+        std::size_t index;
+        const resolve::Target& target;
+        Steady::time_point limit;
     };
 
     [[nodiscard]] bool must_stop(const Host& host) const;
     [[nodiscard]] Error too_late() const;
+    session::Backend& backend_of(const resolve::Target& target);
     os::Command connect(const Host& host, const openssh::Call& call);
+    void see_to(std::size_t index);
     void visit(const Host& host);
     void visit_unshared(const Host& host, const openssh::Call& call);
     void attend(const Host& host, const os::Command& ssh, const session::Socket& socket);
@@ -55,8 +57,7 @@ private:
     Task task_;
     Output& output_;
     Printer& printer_;
-    const std::string mark_;
-    std::vector<Host> hosts_;
+    const std::string mark_ = digest({std::to_string(os::own_id()), std::to_string(context_.clock.unix_nanoseconds())});
     std::mutex mutex_;
     std::vector<std::future<os::Command>> given_up_;
     Words running_;  // the slowest first

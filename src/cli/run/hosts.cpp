@@ -28,21 +28,22 @@ void require_same_login(const resolve::Target& first, const resolve::Target& sec
 }
 
 std::string words_for_ending(const HostRun& run) {
-    switch (run.ending) {
-        case Ending::unreached:
-            return "never connected";
-        case Ending::lost:
-            return "link lost, may have run";
-        case Ending::timed_out:
-            return run.may_still_run ? "timed out, may still run" : "timed out";
-        case Ending::interrupted:
-            return run.may_still_run ? "interrupted, may still run" : "interrupted";
-        default:
-            return sformat("exit {}", run.status);
-    }
+    const std::string words = names_of(run.ending).words;
+    if (run.ending == Ending::exited) return sformat("{} {}", words, run.status);
+    return run.may_still_run && run.ending != Ending::lost ? words + ", may still run" : words;
 }
 
 }  // namespace
+
+EndingNames names_of(Ending ending) {
+    static const std::map<Ending, EndingNames> names = {{Ending::skipped, {"skipped", "not run"}},
+                                                        {Ending::unreached, {"unreached", "never connected"}},
+                                                        {Ending::lost, {"lost", "link lost, may have run"}},
+                                                        {Ending::timed_out, {"timed-out", "timed out"}},
+                                                        {Ending::interrupted, {"interrupted", "interrupted"}},
+                                                        {Ending::exited, {"exited", "exit"}}};
+    return names.at(ending);
+}
 
 std::vector<HostRun> runs_for(const std::vector<resolve::Selected>& selected) {
     std::vector<HostRun> runs;

@@ -13,6 +13,12 @@ enum class Ending {
     exited,
 };
 
+struct EndingNames {
+    const char* outcome;  // in JSON
+    const char* words;    // in the summary
+};
+EndingNames names_of(Ending ending);
+
 // One VM's part in a run.
 struct HostRun {
     resolve::Selected selected;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <array>
 
 #include "cli/run/hosts.hpp"
 #include "cli/run/printer.hpp"
@@ -10,29 +10,41 @@ namespace iapssh::cli {
 // Where the hosts' output goes. Each host has one thread, and is known by its index among the runs.
 class Output {
 public:
-    Output(const std::vector<HostRun>& runs, Printer& printer) : runs_(runs), printer_(printer) {}
-    virtual ~Output() = default;
-    // `stream` is 1 or 2.
-    virtual void take(std::size_t host, int stream, std::string_view bytes) = 0;
-    // What iapssh itself has to say about a host.
-    virtual void explain(std::size_t host, const std::string& line) { take(host, 2, line); }
-    virtual void end_host(std::size_t /*host*/) {}
-    // After the last host.
-    virtual void end() {}
+    enum class Form {
+        lines,   // whole ones as they come, each behind its host
+        folded,  // equal outputs once, the commonest first
+        json,
+        files,
+    };
 
-protected:
+    // Throws if one of the files is in the folder already.
+    Output(const std::vector<HostRun>& runs, Printer& printer, Form form, const std::string& folder);
+
+    // `stream` is 1 or 2.
+    void take(std::size_t host, int stream, std::string_view bytes);
+    // What iapssh itself has to say about a host.
+    void explain(std::size_t host, const std::string& line);
+    void end_host(std::size_t host);
+    // After the last host.
+    void end();
+
+private:
+    struct Stream {
+        std::string held;
+        bool is_truncated = false;
+        std::string path;
+    };
+
+    Stream& stream_of(std::size_t host, int stream) { return streams_[host].at(static_cast<std::size_t>(stream - 1)); }
+    void choose_files(const std::string& folder);
     void print_behind(const std::string& front, std::string_view lines, int stream);
+    void print_json();
+    void print_folded(int stream);
 
     const std::vector<HostRun>& runs_;
     Printer& printer_;
+    Form form_;
+    std::vector<std::array<Stream, 2>> streams_;
 };
-
-// Whole lines as they come, each behind its host.
-std::unique_ptr<Output> output_as_lines(const std::vector<HostRun>& runs, Printer& printer);
-std::unique_ptr<Output> output_as_json(const std::vector<HostRun>& runs, Printer& printer);
-// Equal outputs once, the commonest first.
-std::unique_ptr<Output> output_folded(const std::vector<HostRun>& runs, Printer& printer);
-// Throws if one of the files is there already.
-std::unique_ptr<Output> output_as_files(const std::vector<HostRun>& runs, Printer& printer, const std::string& folder);
 
 }  // namespace iapssh::cli

@@ -14,10 +14,8 @@ namespace {
 
 bool names_group(Context& context, const std::string& word) try {
     if (context.inventory.sources.empty() || gce::parse_qualified(word)) return false;
-    const auto meaning = resolve::meaning_of({word}, context.catalog.all_hosts(false));
-    // No host tells of a group that is empty.
-    if (meaning == resolve::Meaning::vm)
-        return has_word(context.catalog.summary().value_or(resolve::Summary{}).groups, word);
+    const Words groups = context.catalog.summary().value_or(resolve::Summary{}).groups;
+    const auto meaning = resolve::meaning_of({word}, context.catalog.all_hosts(false), groups);
     return meaning == resolve::Meaning::group || meaning == resolve::Meaning::all;
 } catch (const Error& error) {
     log::info(error.what());
