@@ -84,7 +84,8 @@ std::string why_plugin_is_hidden(const ansible::Config& config) {
     const std::string found = ansible::find_plugin(config, "connection", ansible::plugin_file);
     if (own.empty() || ansible::is_written_by_init(os::read_file(found).value_or(""))) return {};
     const bool by_variable = !value_of(config.environment, "ANSIBLE_CONNECTION_PLUGINS").empty();
-    return sformat("Ansible will not load {}, so playbooks are refused. Put its folder first in {}", own,
+    return sformat("Ansible will miss {}, and a playbook that runs without it is refused. Put its folder first in {}",
+                   own,
                    by_variable ? "ANSIBLE_CONNECTION_PLUGINS, which replaces the list in ansible.cfg"
                                : "connection_plugins in ansible.cfg");
 }
