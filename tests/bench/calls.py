@@ -3,14 +3,14 @@ import os
 import re
 import statistics
 import time
+from collections import Counter
+from hashlib import sha256
 from pathlib import Path
 
 from cloud.bed import ANSIBLE
 
-from .contenders import end_connections
+from .contenders import GCLOUD_PROXY, end_connections
 from .measure import ZONES, compare, fleet, pss, show, timed, tunnels, verdict
-
-TUNNELS = ["gcloud", "native"]
 
 
 def call(bed, options):
@@ -52,7 +52,8 @@ def connect_far(bed, options):
     ways = {"plain SSH": ["ssh", "-p", bed.emulator.ssh_port(vm), "-i", bed.key, "-oStrictHostKeyChecking=no",
                           "127.0.0.1", "true"],
             "native, first contact, credential file": [native[0], f"--credential-file-override={key}", *native[1:]],
-            "native, first contact": native, "native, known host": native}
+            "native, first contact": native, "native, known host": native,
+            "default, first contact": [native[0], *native[2:]], "default, known host": [native[0], *native[2:]]}
     times = {name: [] for name in ways}
     for _ in range(options.rounds):
         for name, argv in ways.items():
@@ -69,28 +70,34 @@ def cpu_seconds(process):
 
 def upload(bed, options):
     """50 MB by scp on an open connection"""
-    vms = fleet(bed, 1)
-    bed.inventory(vms)
+    [vm] = fleet(bed, 1)
+    bed.inventory([vm])
     bed.ansible_cfg()
-    (bed.work / "file").write_bytes(os.urandom(50_000_000))
-    plain = ["scp", "-P", bed.emulator.ssh_port(vms[0]), "-i", bed.key, "-oStrictHostKeyChecking=no",
-             f"-oControlPath={bed.root}/plain", "-oControlMaster=auto", "-oControlPersist=5"]
-    ways = {"plain SSH": [*plain, "file", "127.0.0.1:file"],
-            **{tunnel: ["iapscp", f"--tunnel={tunnel}", "file", "web-0:file"] for tunnel in TUNNELS}}
-    bed.run("ssh", "-p", *plain[2:], "127.0.0.1", "true")
+    payload = os.urandom(50_000_000)
+    (bed.work / "file").write_bytes(payload)
+    shared = ["-i", bed.key, "-oStrictHostKeyChecking=no", "-oControlMaster=auto", "-oControlPersist=5"]
+    plain, theirs, default = "plain SSH", "gcloud's own tunnel", "default tunnel"
+    ways = {plain: ["scp", *shared, f"-oControlPath={bed.root}/plain", "-P", bed.emulator.ssh_port(vm)],
+            theirs: ["scp", *shared, f"-oControlPath={bed.root}/gcloud", "-oServerAliveInterval=10",
+                     "-oProxyCommand=" + GCLOUD_PROXY.format(**vars(vm))],
+            default: ["iapscp"], "native": ["iapscp", "--tunnel=native"]}
     times = {}
     for name, argv in ways.items():
-        if name != "plain SSH":
-            end_connections(bed)
-            bed.run("iapssh", f"--tunnel={name}", "web-0", "true")
-        rounds = options.rounds * (1 if name == "gcloud" else 5)
+        target = f"{'127.0.0.1' if name == plain else vm.name}:file"
+        end_connections(bed)
+        bed.run(*argv, "hosts", target)
         spenders = {"the tunnel": tunnels(bed), "ssh": bed.masters(), "the emulator": [os.getpid()]}
-        before = {who: sum(map(cpu_seconds, processes)) for who, processes in spenders.items()}
-        times[name] = [timed(bed, *argv) for _ in range(rounds)]
-        show(name, times[name], "" if name == "plain SSH" else "CPU seconds: " + ", ".join(
-            f"{who} {(sum(map(cpu_seconds, spenders[who])) - spent) / rounds:.2f}" for who, spent in before.items()))
-    compare(times, "gcloud", "native", least=10)
-    compare(times, "native", "plain SSH", most=2)
+        times[name], spent = [], Counter()
+        for _ in range(options.rounds):
+            (bed.vm_home(vm) / "file").unlink()
+            spent.subtract({who: sum(map(cpu_seconds, processes)) for who, processes in spenders.items()})
+            times[name].append(timed(bed, *argv, "file", target))
+            spent.update({who: sum(map(cpu_seconds, processes)) for who, processes in spenders.items()})
+            assert sha256((bed.vm_home(vm) / "file").read_bytes()).digest() == sha256(payload).digest(), name
+        show(name, times[name], "" if name == plain else "CPU seconds: " + ", ".join(
+            f"{who} {seconds / options.rounds:.2f}" for who, seconds in spent.items()))
+    compare(times, default, theirs, most=0.25)
+    compare(times, "native", plain, most=2)
 
 
 def memory(bed, options):

@@ -65,6 +65,14 @@ def iapssh(tunnel, *init_flags):
     return prepare
 
 
+def bare_init(bed, vms):
+    """The default settings, which are what most people get."""
+    bed.inventory(vms)
+    bed.write("ansible.cfg", "[defaults]\ninventory = hosts\nhost_key_checking = False\n")
+    bed.env["IAPSSH_TUNNEL"] = None
+    bed.run("iapssh", "init")
+
+
 def end_connections(bed, forget=True):
     """With `forget`, iapssh also loses its caches, its token and the logins that it remembers."""
     bed.run(bed.programs / "iapssh", "close")

@@ -18,30 +18,31 @@ PING = [PROGRAMS / "ansible", "all", "-f5", "-m", "ping"]
 
 PLAIN, PIPED, PLAIN_MITOGEN = "plain SSH", "plain SSH, piped", "plain SSH, Mitogen"
 PROXY, SCRIPTS, GOOGLES = "gcloud ProxyCommand", "wrapper scripts", "google.cloud.iap"
-FIRST, FIRST_AHEAD, KNOWN = "gcloud, first contact", "gcloud, first contact, plugin", "gcloud, known hosts"
+FIRST, KNOWN, FIRST_FAST = "default, first contact", "default, known hosts", "default, first contact, Mitogen"
 AHEAD, AHEAD_KNOWN = "native, first contact, plugin", "native, known hosts, plugin"
 FAST, FAST_KNOWN = "native, first contact, plugin, Mitogen", "native, known hosts, plugin, Mitogen"
-OTHER = "the other build: gcloud, first contact"
+OTHER, OTHER_FAST = (f"the other build: {name}" for name in (FIRST, FIRST_FAST))
 WAYS = {**dict.fromkeys([PLAIN, PIPED, PLAIN_MITOGEN], contenders.plain_ssh), PROXY: contenders.proxy_command,
-        SCRIPTS: contenders.wrapper_scripts, GOOGLES: contenders.plugin, FIRST_AHEAD: iapssh("gcloud", "--plugin"),
-        **dict.fromkeys([FIRST, KNOWN, OTHER], iapssh("gcloud", "--no-plugin")),
+        SCRIPTS: contenders.wrapper_scripts, GOOGLES: contenders.plugin,
+        **dict.fromkeys([FIRST, KNOWN, FIRST_FAST, OTHER, OTHER_FAST], contenders.bare_init),
         **dict.fromkeys([AHEAD, AHEAD_KNOWN, FAST, FAST_KNOWN], iapssh("native", "--plugin"))}
 
 
 def race(bed, count, names, argv, options):
     """Rounds are interleaved, and the two slow ways run once. A way for known hosts follows one that meets them."""
     vms = fleet(bed, count)
-    times = {name: [] for name in names if (name != OTHER or options.against) and re.search(options.ways, name)}
-    notes = {}
-    environments = {OTHER: {"PATH": f"{options.against}:{bed.env['PATH']}"},
-                    PIPED: {"ANSIBLE_SSH_TRANSFER_METHOD": "piped"},
-                    **dict.fromkeys([PLAIN_MITOGEN, FAST, FAST_KNOWN], MITOGEN.variables)}
+    times = {name: [] for name in names if ("other" not in name or options.against) and re.search(options.ways, name)}
+    notes, path = {}, bed.env["PATH"]
+    environments = {PIPED: {"ANSIBLE_SSH_TRANSFER_METHOD": "piped"},
+                    **{name: MITOGEN.variables for name in names if "Mitogen" in name}}
     for number in range(options.rounds):
         for name in times:
             if number > 0 and name in (SCRIPTS, GOOGLES):
                 continue
-            WAYS[name](bed, vms)
             end_connections(bed, forget="known" not in name)
+            bed.env["PATH"] = f"{options.against}:{path}" if "other" in name else path
+            shutil.rmtree(bed.work / "connection_plugins", ignore_errors=True)
+            WAYS[name](bed, vms)
             for guest in bed.emulator.guests.by_place.values():
                 shutil.rmtree(guest.home("ada") / "app", ignore_errors=True)
             times[name].append(timed(bed, *argv, env=environments.get(name)))
@@ -52,12 +53,15 @@ def race(bed, count, names, argv, options):
                 notes[name] += ", " + memory_of(bed)
     for name, seconds in times.items():
         show(name, seconds, notes[name])
-    compare(times, FIRST, OTHER, most=1.05)
+    compare(times, FIRST, OTHER, most=1.0)
+    compare(times, FIRST_FAST, OTHER_FAST, most=1.0)
     compare(times, KNOWN, PROXY, most=1.1)
     return times
 
 
 def compare_with_plain(times):
+    compare(times, FIRST, PLAIN, most=1.2)
+    compare(times, FIRST_FAST, PLAIN, most=0.6)
     for name in (AHEAD, AHEAD_KNOWN):
         compare(times, name, PIPED if PIPED in times else PLAIN, most=1.0)
     for name in (FAST, FAST_KNOWN):
@@ -74,7 +78,8 @@ def mitogen(bed, options):
 def playbook(bed, options):
     """10 hosts, 10 tasks, 5 forks, and a round trip of 100 ms"""
     bed.world.round_trip = 0.1
-    compare_with_plain(race(bed, 10, [PLAIN, PIPED, PLAIN_MITOGEN, AHEAD, FAST, FAST_KNOWN], PLAYBOOK, options))
+    ways = [PLAIN, PIPED, PLAIN_MITOGEN, FIRST, FIRST_FAST, OTHER, OTHER_FAST, AHEAD, FAST, FAST_KNOWN]
+    compare_with_plain(race(bed, 10, ways, PLAYBOOK, options))
 
 
 def raw(bed, options):
@@ -86,10 +91,9 @@ def raw(bed, options):
 def ping(bed, options):
     """A ping of 30 hosts, 5 forks, and a round trip of 100 ms"""
     bed.world.round_trip = 0.1
-    times = race(bed, 30, [PLAIN, PROXY, OTHER, FIRST, KNOWN, FIRST_AHEAD, AHEAD], PING, options)
+    times = race(bed, 30, [PLAIN, PROXY, OTHER, FIRST, KNOWN, AHEAD], PING, options)
     compare_with_plain(times)
-    for name in (FIRST, FIRST_AHEAD):
-        compare(times, name, PROXY, most=1.2)
+    compare(times, FIRST, PROXY, most=1.2)
 
 
 def bridges(bed, options):

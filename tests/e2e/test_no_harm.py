@@ -186,13 +186,17 @@ def test_the_acceptance_script(bed, megabytes):
     script = shutil.copy(SOURCE / "scripts/acceptance", bed.root)
     assert "It will write" in bed.run(script, "web-0", status=2).stderr and not bed.world.writes
     bad.ports.clear()
+    bad.metadata["block-project-ssh-keys"] = "TRUE"
+    bed.faults.before_write = [lambda _: None, lambda metadata: metadata.update(intruder="x")]
     result = bed.run(script, "--yes", "--quiet-for=2", f"--megabytes={megabytes}", "web-*", status=1,
                      env={"IAPSSH_WAIT": "0"})
     # gcloud's own tunnel now and then stalls in a large transfer, which the report then says.
     stalls = re.findall(r"^host 1 +gcloud +\w+load +FAILED .*\n.*nothing has come", result.stdout, re.M)[:1]
     passed = re.findall(r"^host 1 +(gcloud|native) +\w+ +ok ", result.stdout, re.M)
     assert len(passed + stalls) == 10, result.stdout
+    assert re.search(r"^host 1 +both +metadata +ok .*\n +a key was written to: project$", result.stdout, re.M)
+    assert re.search(r"^host 2 +both +metadata +FAILED .*\n.*more than your key", result.stdout, re.M)
     assert len(re.findall(r"^host 2 +\w+ +login +FAILED .*\n.*4003", result.stdout, re.M)) == 2
     assert not re.search(f"shop-prod|example.com|web-|ya29|{bed.home}", result.stdout)
     assert [path.name for path in bed.vm_home(good).iterdir() if path.name != ".ansible"] == []
-    assert bed.world.writes == PROJECT_WRITE
+    assert bed.world.writes == {**PROJECT_WRITE, "instances.setMetadata": 1}
