@@ -63,8 +63,7 @@ def test_headers_all_proxy_a_bundle_and_a_short_override_are_honoured(bed, tunne
 @pytest.mark.parametrize("credentials", ["impersonation", "file"])
 def test_what_a_wrapper_sets_is_honoured(bed, need, credentials):
     [vm] = fleet(bed, 1, **{"enable-oslogin": "TRUE"})
-    hidden = {name: bed.env.pop(name) for name in ("HTTPS_PROXY", "REQUESTS_CA_BUNDLE")}
-    hidden["CLOUDSDK_RESOURCE_POLICY_ORG_RESTRICTION_HEADER"] = "b3Jn"
+    hidden = {"CLOUDSDK_RESOURCE_POLICY_ORG_RESTRICTION_HEADER": "b3Jn"}
     if credentials == "file":
         bed.use_gcloud(need(NEW_GCLOUD))
         hidden.update(CLOUDSDK_AUTH_ACCESS_TOKEN_FILE="",
@@ -72,6 +71,7 @@ def test_what_a_wrapper_sets_is_honoured(bed, need, credentials):
     else:
         bed.log_in()
         hidden["CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT"] = ROBOT
+    hidden.update({name: bed.env.pop(name) for name in ("HTTPS_PROXY", "REQUESTS_CA_BUNDLE")})
     wrap_gcloud(bed, " ".join(f"{name}={value}" for name, value in hidden.items()) + " exec")
     assert bed.where("web-0") == vm.place and list(bed.world.profiles) == [ROBOT] and "compute ssh" not in started(bed)
     assert {headers["X-Goog-Allowed-Resources"] for headers in our_calls(bed)} == {"b3Jn"}

@@ -74,7 +74,6 @@ def test_every_missing_permission_in_one_go(bed, web):
         "iam", "service-accounts", "add-iam-policy-binding", web.service_account]
 
 
-@pytest.mark.only("native")
 def test_someone_with_no_permission_at_all(bed, web):
     everything = [line.split()[0] for line in bed.run("iapssh", "doctor", "--permissions").stdout.splitlines()[1:]]
     bed.world.deny(*everything)
@@ -84,7 +83,6 @@ def test_someone_with_no_permission_at_all(bed, web):
 
 
 @pytest.mark.slow
-@pytest.mark.only("native")
 def test_real_gcloud_takes_each_fix_as_far_as_an_api(bed, web):
     web.metadata["enable-oslogin"], web.ports = "true", {}
     fixes = doctor(bed, "web-1")["web-1"]["firewall"]["fix"][:2]  # the rest open the serial console
@@ -104,7 +102,6 @@ def test_a_grant_on_the_vm_that_iap_has_not_seen_yet(bed, web):
     assert broken(checks) == ["tunnel"] and "may just need time" in checks["tunnel"]["detail"]
 
 
-@pytest.mark.only("native")
 def test_a_projects_keys_need_act_as_on_the_project(bed, web):
     web.service_account = "app@shop-prod.iam.gserviceaccount.com"
     bed.world.projects["shop-prod"].clear()

@@ -66,7 +66,6 @@ def test_a_key_that_was_removed_is_enrolled_again(bed, web):
     assert bed.where(qualified(other)) == other.place
 
 
-@pytest.mark.only("native")
 def test_half_a_key_pair_is_never_overwritten(bed, web):
     private = bed.key.read_text()
     bed.key.with_suffix(".pub").unlink()

@@ -161,14 +161,12 @@ def test_scopes_and_a_disabled_api_get_their_own_remedies(bed, web):
     assert "gcloud services enable compute.googleapis.com --project=42" in message and "wait" not in message
 
 
-@native
 def test_an_old_openssh_gets_a_display_for_its_askpass(bed, web):
     bed.script(bed.bin / "ssh", 'unset SSH_ASKPASS_REQUIRE; exec /usr/bin/ssh "$@"')
     bed.run("ssh-keygen", "-p", "-N", "a passphrase", "-f", bed.key)
     assert "needs a passphrase" in refusal(bed, "--wait=0", "web-1", "true")
 
 
-@native
 def test_opening_ahead_leaves_a_quota_to_the_forks(bed):
     vms = fleet(bed, 3)
     bed.enrol()
@@ -178,11 +176,9 @@ def test_opening_ahead_leaves_a_quota_to_the_forks(bed):
     assert 0 < bed.counts["throttled"] <= 2 * len(vms)
 
 
-@native
 @pytest.mark.parametrize("megabytes", [2, pytest.param(50, marks=pytest.mark.slow)])
 def test_the_acceptance_script(bed, megabytes):
     good, bad = fleet(bed, 2)
-    del bed.env["IAPSSH_TUNNEL"]
     script = shutil.copy(SOURCE / "scripts/acceptance", bed.root)
     assert "It will write" in bed.run(script, "web-0", status=2).stderr and not bed.world.writes
     bad.ports.clear()

@@ -14,9 +14,8 @@ def test_modules(bed, web, tunnel, need):
     assert bed.counts["tunnels"] > 30
     assert bed.connections() == []
     if tunnel == "gcloud":
-        # The first two see that the key works.
-        assert len(bed.gcloud_starts()) == bed.counts["tunnels"] + 1
-        for start in bed.gcloud_starts()[2:]:
+        assert len(bed.gcloud_starts()) == bed.counts["tunnels"]
+        for start in bed.gcloud_starts():
             assert f"--project=shop-prod --zone={B} --tunnel-through-iap" in start and "[web-1]" not in start
         assert any(start.startswith("compute scp") for start in bed.gcloud_starts())
 

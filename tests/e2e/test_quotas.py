@@ -7,7 +7,6 @@ from cloud.bed import wait_until
 from helpers import B, C, US, adhoc_argv, fleet, places, planned, qualified, refusal
 
 
-@pytest.mark.only("native")
 def test_a_quota_is_waited_out_and_become_stays_alive(bed):
     vms = fleet(bed, 5)
     bed.enrol()

@@ -67,11 +67,14 @@ boost::json::array json_of(const Checks& checks) {
 }
 
 // Whoever may not list a project's VMs is told all that is missing there.
-Checks checks_of_unfound(Context& context, const resolve::Host& host, const Error& error,
+Checks checks_of_unfound(Context& context, const std::string& word, const Error& error,
                          std::map<std::string, Check>& by_project) {
     Checks checks = {failed("inventory", error)};
     if (error.failure().suspected != Fault::api_denied) return checks;
     try {
+        auto hosts = context.catalog.all_hosts(false);
+        std::erase_if(hosts, [&](const resolve::Host& one) { return one.name != word; });
+        const resolve::Host host = hosts.empty() ? resolve::Host{} : hosts.front();
         const resolve::Target target = context.resolver.locate(resolve::call_to(first_set({host.name, "vm"})), host);
         const std::string& project = target.place.project.value;
         if (!by_project.contains(project)) {
@@ -96,11 +99,11 @@ std::vector<HostReport> choose_hosts(Context& context, const Arguments& argument
             session::Backend* own = failure || target.direct ? nullptr : &context.backend(target);
             Checks& checks = reports.emplace_back(HostReport{first_set({word, target.host.name}), target, own}).checks;
             if (target.direct) checks = {{"vm", Status::skip, "a direct host: iapssh hands it to plain OpenSSH"}};
-            if (failure) checks = checks_of_unfound(context, target.host, *failure, by_project);
+            if (failure) checks = checks_of_unfound(context, target.host.name, *failure, by_project);
         }
     } catch (const Error& error) {
         if (error.fault() == Fault::usage) throw;
-        reports.push_back({join(patterns, " "), {}, nullptr, checks_of_unfound(context, {}, error, by_project)});
+        reports.push_back({join(patterns, " "), {}, nullptr, checks_of_unfound(context, patterns.front(), error, by_project)});
     }
     return reports;
 }
