@@ -20,6 +20,7 @@ constexpr const char* to_stderr = "stderr";
 
 bool hushed = false;
 std::string warnings_file;
+std::string announcements_file;
 
 spdlog::logger stderr_logger() {
     spdlog::logger made(to_stderr, std::make_shared<spdlog::sinks::stderr_sink_mt>());
@@ -80,12 +81,19 @@ void warn(const std::string& message) {
 
 void announce(const std::string& message) {
     if (logger().name() != to_stderr) warn(message);
+    if (!announcements_file.empty()) {
+        std::ofstream(announcements_file, std::ios::app) << "iapssh: warning: " + printable(message) + "\n";
+    }
     spdlog::logger terminal = stderr_logger();
     write(spdlog::level::warn, with_suggestions(message), terminal);
 }
 
 void send_warnings_to(const std::string& file) {
     warnings_file = file;
+}
+
+void copy_announcements_to(const std::string& file) {
+    announcements_file = file;
 }
 
 void hush() {

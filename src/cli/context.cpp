@@ -83,7 +83,7 @@ session::Backend& Context::backend(const LongOptions& gcloud_flags) {
     for (const auto& flag : gcloud_flags) key.push_back(flag.word());
     auto& built = backends_[key];
     if (!built) {
-        const session::Choices choices{settings.tunnel, settings.login_by_gcloud, log_flags(settings)};
+        const session::Choices choices{settings.tunnel, settings.login_by_gcloud, settings.reuse, log_flags(settings)};
         built = std::make_unique<session::Backend>(gcloud_flags, choices, catalog.cache(),
                                                    session::Machine{clock, runner, http});
     }

@@ -119,6 +119,7 @@ Config load(const LongOptions& flags, const openssh::Call& call) {
         log::send_warnings_to(first_set(values_of(flags, "warnings")));
         return {settings, {config, run, {}, values_of(flags, "host-var")}};
     }
+    if (run) log::copy_announcements_to(os::stderr_of(run->process.id));
     ansible::Inventory inventory = ansible::locate_inventory(config, run, settings.inventory);
     inventory.embedding = embedding;
     inventory.skips_plugin = run && ansible::has_skipped_plugin(call, *run, config);

@@ -68,9 +68,9 @@ Check check_login(gcloud::Credentials& credentials, const gcloud::Config& config
     }
 }
 
-Check check_client(session::Backend& backend, bool reuse, Deadline deadline) {
+Check check_client(session::Backend& backend, Deadline deadline) {
     try {
-        const auto reason = !reuse && backend.execs_gcloud() ? "the setting 'reuse' is no" : backend.obstacle(deadline);
+        const auto reason = backend.obstacle(deadline);
         return {"client", Status::ok,
                 reason.empty()
                     ? "iapssh reads VMs and enrols keys itself: it honours all that gcloud would apply to a call"
@@ -124,9 +124,8 @@ Checks check_setup(session::Backend& backend, resolve::Resolver& resolver, const
                      question.needs_ansible ? check_config(resolver.catalog().inventory().config, backend.runner)
                                             : Check{"ansible.cfg", Status::skip, "not needed for this environment"},
                      check_login(backend.credentials, backend.config(), {backend.clock, question.wait})};
-    checks.push_back(checks.back().status == Status::fail
-                         ? Check{"client", Status::skip, "needs a login"}
-                         : check_client(backend, question.reuse, {backend.clock, question.wait}));
+    checks.push_back(checks.back().status == Status::fail ? Check{"client", Status::skip, "needs a login"}
+                                                          : check_client(backend, {backend.clock, question.wait}));
     checks.push_back(check_inventory(resolver, backend, question.is_about_hosts));
     return checks;
 }

@@ -14,9 +14,8 @@ namespace {
 
 // Those that say how to get out, in either case.
 Dictionary network_variables(Dictionary variables) {
-    std::erase_if(variables, [](const auto& entry) {
-        return !lower(entry.first).ends_with("_proxy") && !entry.first.ends_with("_CA_BUNDLE");
-    });
+    const Words names = {"ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"};
+    std::erase_if(variables, [&](const auto& entry) { return !has_word(names, upper(entry.first)); });
     return variables;
 }
 

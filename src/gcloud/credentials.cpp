@@ -55,7 +55,7 @@ Words assignments_in(const json::Value& properties) {
 struct Credentials::Kept {
     gce::Token token{};
     // What gcloud has told with it, if it was asked.
-    std::optional<Words> properties{};
+    Words properties{};
     Words variables{};
 };
 
@@ -66,8 +66,8 @@ std::string known_account(const Config& config) {
 }
 
 Config Credentials::config_in(const Kept& kept) const {
-    if (!kept.properties) return config_;
-    return config_.as_told(os::parse_environment(*kept.properties), os::parse_environment(kept.variables));
+    if (kept.properties.empty()) return config_;
+    return config_.as_told(os::parse_environment(kept.properties), os::parse_environment(kept.variables));
 }
 
 std::string Credentials::principal() const {
@@ -148,8 +148,7 @@ bool Credentials::asks_gcloud() const {
 // as a login. So there the one start is for the properties, and they say how to get the token.
 Credentials::Kept Credentials::ask_gcloud(bool force, Deadline& deadline) const {
     const auto ask = [&](const Words& words, Kept& kept) {
-        const auto is_whole = [](const std::string& printed) { return printed.ends_with("\n}\n"); };
-        std::string printed = program_.query(words, deadline, is_whole);
+        std::string printed = program_.query(words, deadline);
         kept.variables = take_variables(printed);
         const auto answer = json::parse(printed);
         if (!answer) throw Error("gcloud printed something other than JSON", "", Fault::unsupported);

@@ -23,11 +23,9 @@ os::Command reading(const Config& config, const Words& words) {
     return result;
 }
 
-os::RunResult run_in_turn(os::Runner& runner, const os::Command& command, Deadline& deadline,
-                          const os::Enough& enough) {
+os::RunResult run_in_turn(os::Runner& runner, const os::Command& command, Deadline& deadline) {
     const os::Lock slot = wait_for_start_slot(deadline);
-    return runner.run(with_start_script(command),
-                      {.timeout = std::nullopt, .poll = [&] { deadline.check("gcloud"); }, .enough = enough});
+    return runner.run(with_start_script(command), {.timeout = std::nullopt, .poll = [&] { deadline.check("gcloud"); }});
 }
 
 json::Value parse_output(const std::string& printed) {
@@ -42,8 +40,8 @@ os::Lock wait_for_start_slot(Deadline& deadline) {
     return os::lock("gcloud", deadline, std::clamp(2 * std::thread::hardware_concurrency(), 4U, 16U));
 }
 
-os::RunResult Program::run(const os::Command& command, Deadline& deadline, const os::Enough& enough) const {
-    os::RunResult result = run_in_turn(runner_, command, deadline, enough);
+os::RunResult Program::run(const os::Command& command, Deadline& deadline) const {
+    os::RunResult result = run_in_turn(runner_, command, deadline);
     if (result.status != 0) {
         throw explain(result.err, config_).as(result.status == bad_usage ? Fault::other : Fault::gcloud);
     }
@@ -56,12 +54,12 @@ bool Program::has_login(Deadline& deadline) const {
     os::Command asking = reading(config_, {"auth", "print-access-token"});
     std::erase_if(asking.argv, [](const std::string& word) { return word.starts_with("--impersonate-"); });
     asking.variables["CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT"] = "";
-    return run_in_turn(runner_, asking, deadline, {}).status == 0;
+    return run_in_turn(runner_, asking, deadline).status == 0;
 }
 
-std::string Program::query(const Words& words, Deadline& deadline, const os::Enough& enough) const {
+std::string Program::query(const Words& words, Deadline& deadline) const {
     try {
-        return run(reading(config_, words), deadline, enough).out;
+        return run(reading(config_, words), deadline).out;
     } catch (const Error& error) {
         if (error.fault() == Fault::gcloud && !has_login(deadline)) throw error.as(Fault::no_login);
         throw;

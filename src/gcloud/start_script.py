@@ -87,7 +87,10 @@ def main() -> None:
         tell_network_variables()
     if any(word.startswith("--local-host-port=") for word in sys.argv):
         end_with_input()
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    try:
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    finally:
+        gc.freeze()  # or Python spends a fifth of gcloud's time on freeing memory as it exits
 
 
 main()

@@ -33,7 +33,7 @@ Login requested_login(const gcloud::Config& config, const openssh::Call& call) {
     Login login{.user = first_set({openssh::user_of(flags), openssh::user_of(call)}),
                 .port = openssh::port_of(flags).value_or(openssh::port_of(call).value_or(22)),
                 .keys = {config.key_file()},
-                .host_key_alias = "compute.INSTANCE_ID",
+                .host_key_alias = alias_without_id,
                 .host_key_checking = openssh::host_key_checking(call),
                 .known_hosts = config.known_hosts_files(),
                 .options = openssh::session_options(flags),

@@ -52,6 +52,7 @@ std::string Backend::known_obstacle() const {
 }
 
 std::string Backend::obstacle(Deadline& deadline) {
+    if (execs_gcloud()) return "the setting 'reuse' is no";
     return with_own_client([&] { credentials.endpoints(deadline); }, deadline).value_or("");
 }
 
@@ -80,14 +81,14 @@ std::optional<std::string> Backend::with_own_client(const std::function<void()>&
 gce::InstanceList Backend::list(const std::string& project, Deadline& deadline) {
     gce::InstanceList found;
     const auto read = [&] { found = gce::list_instances(client, project, deadline); };
-    return with_own_client(read, deadline) ? gcloud.list(project, deadline) : found;
+    return execs_gcloud() || with_own_client(read, deadline) ? gcloud.list(project, deadline) : found;
 }
 
 gce::Instance Backend::get(const gce::Vm& vm, Deadline& deadline) {
     if (vm.in_group()) throw Error("Compute Engine knows nothing of the hosts of a destination group", "");
     gce::Instance found;
     const auto read = [&] { found = gce::get_instance(client, vm, deadline); };
-    return with_own_client(read, deadline) ? gcloud.get(vm, deadline) : found;
+    return execs_gcloud() || with_own_client(read, deadline) ? gcloud.get(vm, deadline) : found;
 }
 
 void Backend::carry(tunnel::Stream& stream, Deadline& deadline) try {

@@ -56,7 +56,9 @@ Seconds silence_limit(const Call& call) {
 
 Options login_options(const Login& login, const Words& proxy) {
     // Without the VM's id and the user, ssh can only use gcloud's master.
-    if (login.by_gcloud) return Options{keyword("ProxyCommand", "false")} + login.options;
+    if (login.by_gcloud && login.host_key_alias == login::alias_without_id) {
+        return Options{keyword("ProxyCommand", "false")} + login.options;
+    }
     login::require_user_name(login.user);
     return Options{keyword("ProxyCommand", ssh_proxy_command(proxy)), keyword("ProxyUseFdpass", "no"),
                    keyword("User", login.user), keyword("Port", std::to_string(login.port)),

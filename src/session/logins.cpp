@@ -52,13 +52,12 @@ public:
         log::info("connecting to " + vm_.label());
         const auto is_open = [&] {
             const auto master = socket_.open_master();
-            if (master && shares()) login_ = master->login;
+            if (master && (shares() || login_->by_gcloud)) login_ = master->login;
             return master.has_value();
         };
         if (!login_) is_remembered_ = (login_ = recall()).has_value();
         const auto once = [&] { os::do_once(socket_.name(), deadline_, is_open, [&] { start_or_go_on(); }); };
         gce::retry(deadline_, once, evidence());
-        if (login_->by_gcloud) is_open();  // its record does not claim to know the user
         return *login_;
     }
 
@@ -75,9 +74,10 @@ public:
     Login prepare() {
         login_ = gce::retried(
             deadline_, [&] { return find(); }, evidence());
-        const bool is_doubtful = login_->own_keys    ? !never_enrols_
-                                 : login_->by_gcloud ? options_.run || login::is_job_key(key_file())
-                                                     : contact_.key_may_be_on_its_way();
+        // Only a trial tells plain ssh who gcloud logs in as, and tells a run of gcloud's writes.
+        const bool needs_word = purpose_ == Purpose::own || options_.run || login::is_job_key(key_file());
+        const bool is_doubtful = (login_->own_keys && !never_enrols_) ||
+                                 (login_->by_gcloud ? needs_word && password_ == Password::none : key_on_its_way());
         if (!is_doubtful) return *login_;
         const auto worked = recall();
         if (worked && login_->by_gcloud) return *worked;

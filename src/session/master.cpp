@@ -25,15 +25,19 @@ Seconds persist_of(const MasterRequest& request, const login::Login& login) {
     return login.by_gcloud && request.persist && persist.count() != 0 ? std::max(persist, Seconds(5)) : persist;
 }
 
+// Its ssh says as whom it has logged in, and under which name it knows the VM.
 os::Command by_gcloud(Backend& backend, const MasterRequest& request, const login::Login& login, const Words& flags) {
     using openssh::keyword;
+    using openssh::operator+;
     openssh::Call call{
         openssh::Tool::ssh,
         {{'T'}, {'p', std::to_string(login.port)}, keyword("StrictHostKeyChecking", login.host_key_checking)},
         {request.vm.name}};
     if (const auto user = openssh::user_of(request.call); !user.empty()) call.options.push_back({'l', user});
-    const auto options = master_options(request.call, request.socket.path(), persist_of(request, login),
-                                        request.password != login::Password::none);
+    const auto options =
+        openssh::Options{keyword("PermitLocalCommand", "yes"), keyword("LocalCommand", "echo '<%r@%n>'")} +
+        master_options(request.call, request.socket.path(), persist_of(request, login),
+                       request.password != login::Password::none);
     return gcloud::unattended(gcloud_command(backend.config(), call, request.vm, login, options, false, flags));
 }
 
@@ -41,7 +45,8 @@ os::Command by_gcloud(Backend& backend, const MasterRequest& request, const logi
 SshResult run_gcloud(Backend& backend, const MasterRequest& request, const login::Login& login, Deadline& deadline) {
     const gcloud::Config& config = backend.config();
     const login::FirstContact contact(config, request.vm, deadline);
-    const auto is_first = [&] { return !login.own_keys && !contact.has_logged_in(login.user); };
+    const std::string user = login::requested_login(config, request.call).user;
+    const auto is_first = [&] { return !login.own_keys && !contact.has_logged_in(user); };
     os::Lock turn = is_first() || request.has_failed ? contact.take_turn() : os::Lock();
     if (!is_first() && !request.has_failed) turn.release();
     // A job's key may expire in OS Login, and in metadata only beside another. gcloud's dry run writes to the first
@@ -64,7 +69,7 @@ SshResult run_gcloud(Backend& backend, const MasterRequest& request, const login
                               contains(result.run.err, "instance ssh metadata") ? request.vm.label()
                                                                                 : "the project " + request.vm.project));
     }
-    if (result.run.status == 0 && !login.own_keys) contact.note_login(login.user);
+    if (result.run.status == 0 && !login.own_keys) contact.note_login(user);
     return result;
 }
 
@@ -97,13 +102,12 @@ os::Command master_command(Backend& backend, const MasterRequest& request, const
          {openssh::alias_of(call)}});
 }
 
-void start_master(Backend& backend, const MasterRequest& request, const login::Login& login, Deadline& deadline) {
+void start_master(Backend& backend, const MasterRequest& request, login::Login& login, Deadline& deadline) {
     const auto& [call, vm, socket, persist, password, has_failed] = request;
-    const std::string account = backend.principal();
-    login::Login known = login;
-    if (login.by_gcloud && !login.own_keys) known.user.clear();  // OS Login may replace it
-    socket.announce({openssh::host_of(call), vm, known, account, login.by_gcloud ? "gcloud" : backend.name(),
-                     deadline.clock().unix_seconds()});
+    Master master{
+        openssh::host_of(call),         vm, login, backend.principal(), login.by_gcloud ? "gcloud" : backend.name(),
+        deadline.clock().unix_seconds()};
+    socket.announce(master);
     // A master whose record was damaged needed nothing else.
     if (socket.answers()) return;
     const ProxyParams params{.socket = socket.path(),
@@ -113,15 +117,22 @@ void start_master(Backend& backend, const MasterRequest& request, const login::L
                                  ? run_gcloud(backend, request, login, deadline)
                                  : run_reporting(backend.runner, master_command(backend, request, login, deadline),
                                                  params, deadline, password);
-    if (!socket.answers()) {
-        if (result.run.status != 0 && login.by_gcloud) throw failure_with_gcloud(backend, vm, result, login);
-        if (result.run.status != 0) throw failure_of(result, login, account);
-        if (persist)
-            throw Error("the shared connection ended as soon as it was open", "Raise 'persist'", Fault::network);
+    const bool is_open = socket.answers();
+    if (!is_open && result.run.status != 0) {
+        throw login.by_gcloud ? failure_with_gcloud(backend, vm, result, login)
+                              : failure_of(result, login, master.account);
     }
-    // No proxy of iapssh's carries gcloud's master, so that is itself what "close" kills should it stall.
-    if (const auto master = login.by_gcloud ? process_of_master(socket) : std::nullopt)
-        note_carrier(socket, master->id);
+    if (!is_open && persist) {
+        throw Error("the shared connection ended as soon as it was open", "Raise 'persist'", Fault::network);
+    }
+    if (const Words told = split(between(result.run.out, "<", ">"), '@'); login.by_gcloud && told.size() == 2) {
+        login.user = told[0];
+        login.host_key_alias = told[1];
+        master.login = login;
+        socket.announce(master);
+        // No proxy of iapssh's carries it, so it is itself what "close" kills should it stall.
+        if (const auto process = process_of_master(socket)) note_carrier(socket, process->id);
+    }
     os::note_answer(deadline);
 }
 

@@ -134,12 +134,7 @@ os::Command Router::connect(const Call& given, const gce::Vm& vm) {
 Router::Prepared Router::prepare(const Call& given, const gce::Vm& vm, const os::Process& caller) {
     const Way way = way_for(given, vm);
     if (const auto login = try_master(way, vm, caller.id)) return {*login, {way.socket.path()}};
-    const Login login = own_login(way, vm);
-    if (!login.by_gcloud || options_.plan != nullptr) return {login, {}};
-    // Plain ssh cannot log in as gcloud does. It gets a master that no other call finds, and that ends soon after it.
-    const Way apart{way.call, Socket::of_own()};
-    options_.persist = Seconds(5);
-    return {*login_for(apart, vm, Purpose::share), {apart.socket.path()}};
+    return {own_login(way, vm), {}};
 }
 
 Control Router::list_own(const Call& call, const gce::Vm& vm, const Login& login,

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from cloud.bed import ACCOUNT, NEW_GCLOUD
+from cloud.bed import ACCOUNT, NEW_GCLOUD, wait_until
 from cloud.world import Profile
 from helpers import B, fleet, landed, refusal
 from key_lines import job, users_in
@@ -127,12 +127,22 @@ def test_plain_ssh_and_os_login_under_the_setting(bed):
     assert 2 * 3600 < expiry / 1e6 - time.time() <= 6 * 3600
     bed.make_key()
     bed.write(bed.home / ".ssh/config", bed.run("iapssh", "ssh-config", "--wildcard").stdout)
-    for options in ([], [f"-L{bed.root}/forward:localhost:1"]):
+    for options in ([f"-L{bed.root}/forward:localhost:1"], []):
         assert bed.run("ssh", *options, "web-0.iap", "echo $USER $VM").stdout.split() == ["ada_x", vm.place]
+    assert {connection["user"] for connection in bed.connections()} == {"ada_x"}
+
+
+def test_a_call_that_gclouds_master_refuses_gets_a_tunnel_of_its_own(bed, web):
+    web.sshd_config = "MaxSessions 1"
+    bed.env["IAPSSH_LOGIN"] = "gcloud"
+    assert bed.start("iapssh", "web-1", "echo in; sleep 600").stdout.readline() == "in\n"
+    wait_until(lambda: "compute.4" in next(bed.state.glob("c/*.login")).read_text())
+    assert bed.where("web-1") == web.place and bed.counts["tunnels"] == 2
 
 
 def test_without_reuse_gcloud_is_execd_and_iapssh_calls_no_api(bed, web):
     bed.enrol("ops")
+    bed.write("hosts", "web-1 project=shop-prod")
     for user in ("ada", "ops"):
         assert bed.where("--reuse=no", f"{user}@web-1") == web.place
         last = bed.gcloud_starts()[-1]

@@ -62,9 +62,10 @@ def test_4004_resumes_with_a_fresh_token(bed, web):
 def test_a_token_is_renewed_before_it_expires(bed, web):
     bed.faults.token_lifetime = 50
     bed.log_in()
-    for _ in range(2):
-        echo(open_echo(bed, web), b"x")
-    assert len(bed.gcloud_starts()) == 2 and not bed.counts["401"]
+    echo(open_echo(bed, web), b"x")
+    starts = len(bed.gcloud_starts())
+    echo(open_echo(bed, web), b"x")
+    assert len(bed.gcloud_starts()) > starts and not bed.counts["401"]
 
 
 def test_a_new_login_or_configuration_counts_at_once(bed, web):

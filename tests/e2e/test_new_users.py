@@ -91,6 +91,11 @@ def test_a_run_hears_of_each_write_even_where_gcloud_is_execd(bed):
     assert "for user ada in the metadata of web-1" in result.stdout + result.stderr
 
 
+def test_without_the_plugin_a_write_is_told_too(bed, version):
+    fleet(bed, 1)
+    assert "enrolled the key" in bed.run(ANSIBLE[version] / "ansible", "all", "-o", "-m", "ping").stderr
+
+
 @pytest.mark.mitogen
 def test_under_the_plugin_a_write_is_reported_and_the_list_allows_a_typed_user(bed, version, strategy):
     fleet(bed, 1)

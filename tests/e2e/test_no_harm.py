@@ -192,7 +192,7 @@ def test_the_acceptance_script(bed, megabytes):
     assert len(passed + stalls) == 10, result.stdout
     assert re.search(r"^host 1 +both +metadata +ok .*\n +a key was written to: project$", result.stdout, re.M)
     assert re.search(r"^host 2 +both +metadata +FAILED .*\n.*more than your key", result.stdout, re.M)
-    assert len(re.findall(r"^host 2 +\w+ +login +FAILED .*\n.*4003", result.stdout, re.M)) == 2
+    assert len(re.findall(r"^host 2 +\w+ +login +FAILED .*\n(?:.*enrolled.*\n)?.*4003", result.stdout, re.M)) == 2
     assert not re.search(f"shop-prod|example.com|web-|ya29|{bed.home}", result.stdout)
     assert [path.name for path in bed.vm_home(good).iterdir() if path.name != ".ansible"] == []
     assert bed.world.writes == {**PROJECT_WRITE, "instances.setMetadata": 1}

@@ -1,10 +1,11 @@
 """Logins for which nothing is enrolled: the caller's keys, agent and passwords."""
 import json
 import os
+import re
 
 import pytest
 
-from cloud.bed import ACCOUNT, ANSIBLE
+from cloud.bed import ACCOUNT, ANSIBLE, SOURCE
 from cloud.world import Profile
 from helpers import B, adhoc_argv, fleet, landed, refusal
 
@@ -113,14 +114,14 @@ def test_a_domain_user_of_windows(bed, version, no_writes, user):
     assert bed.run("sshpass", "-psesame", "iapssh", "--reuse=no", f"{user}@win", "printenv USER").stdout == f"{user}\n"
 
 
-@pytest.mark.both
 @pytest.mark.parametrize("reuse", ["yes", "no"])
 def test_windows_gets_metadata_keys_its_paths_and_a_stderr_of_its_own(bed, reuse):
     vm = bed.world.add_vm("shop-prod", B, "win", windows=True, metadata={"enable-oslogin": "TRUE"})
     bed.inventory([vm])
     bed.env["IAPSSH_REUSE"] = reuse
     command = "echo '#< CLIXML' >&2 # PowerShell -NoProfile -EncodedCommand ZQA="
-    in_a_run = [f"--run={os.getpid()}", "--plugin-protocol=2", f"--zone={B}", "--project=shop-prod"]
+    protocol = re.search(r"set\(protocol (\d+)", (SOURCE / "src/CMakeLists.txt").read_text())[1]
+    in_a_run = [f"--run={os.getpid()}", f"--plugin-protocol={protocol}", f"--zone={B}", "--project=shop-prod"]
     assert bed.run("iapssh", *in_a_run, "win", command).stderr == "#< CLIXML\n"
     assert bed.world.writes == {"projects.setCommonInstanceMetadata": 1}
     for options in ([], ["-O"]):

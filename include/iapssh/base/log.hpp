@@ -16,6 +16,8 @@ void announce(const std::string& message);
 
 // Ansible hides the stderr of its ssh. From now on, the warnings that it would have had are lines of this file.
 void send_warnings_to(const std::string& file);
+// Without the plugin nobody reads such a file, so what a person must see is copied to this one: the stderr of the run.
+void copy_announcements_to(const std::string& file);
 
 bool shows_debug();
 // Keeps warnings off stderr from now on.

@@ -25,7 +25,6 @@ Check failed(const std::string& name, const Error& error, Words fixes = {});
 struct Question {
     bool needs_ansible;
     bool is_about_hosts;  // so the refusal of another host is no failure
-    bool reuse;           // the setting
     Seconds wait;
 };
 

@@ -20,11 +20,10 @@ public:
     [[nodiscard]] const Config& config() const { return config_; }
     [[nodiscard]] os::Runner& runner() const { return runner_; }
 
-    // Throws unless it succeeds. Python spends a fifth of gcloud's time on freeing memory at its exit, and `enough`
-    // saves that where the answer shows that the work is done.
-    os::RunResult run(const os::Command& command, Deadline& deadline, const os::Enough& enough = {}) const;
+    // Throws unless it succeeds.
+    os::RunResult run(const os::Command& command, Deadline& deadline) const;
     // The stdout of a command that only reads. Tells a login that does not work from other failures.
-    std::string query(const Words& words, Deadline& deadline, const os::Enough& enough = {}) const;
+    std::string query(const Words& words, Deadline& deadline) const;
 
     gce::InstanceList list(const std::string& project, Deadline& deadline) override;
     gce::Instance get(const gce::Vm& vm, Deadline& deadline) override;

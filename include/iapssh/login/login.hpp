@@ -7,6 +7,8 @@
 
 namespace iapssh::login {
 
+inline constexpr const char* alias_without_id = "compute.INSTANCE_ID";
+
 // Who to be on a VM, and how to know it.
 struct Login {
     std::string user{};
@@ -19,7 +21,7 @@ struct Login {
     openssh::Options options{};    // those of --ssh-flag
     std::int64_t holds_until = 0;  // seconds since 1970
     bool own_keys = false;         // nothing was enrolled for it: the caller's own keys or password are to do it
-    bool by_gcloud = false;        // "gcloud compute ssh" logs in, and only it knows the user and the VM's id
+    bool by_gcloud = false;        // "gcloud compute ssh" logs in
 };
 
 // gcloud's --ssh-flag, as options of ssh.

@@ -15,6 +15,7 @@ enum class Tunnel { gcloud, native };
 struct Choices {
     Tunnel tunnel = Tunnel::gcloud;
     bool login_by_gcloud = false;
+    bool reuse = true;
     Words log_flags{};  // for an "iapssh proxy" that ssh starts
 };
 
@@ -40,8 +41,8 @@ public:
     [[nodiscard]] std::string principal() const { return credentials.principal(); }
     // The tunnel as things stand: "gcloud" or "native".
     std::string name() { return is_native() ? "native" : "gcloud"; }
-    // Whether a call that may share no connection is one exec'd "gcloud compute ssh".
-    bool execs_gcloud() { return !is_native(); }
+    // Whether each call is one exec'd "gcloud compute ssh". gcloud then reads the VMs too.
+    bool execs_gcloud() { return !choices_.reuse && !is_native(); }
 
     // Does `work`, which uses iapssh's own client, and gives nothing. Or gives the reason why that is for gcloud to do:
     // a setting, a set-up that the client does not understand, or no way to Google.

@@ -20,6 +20,7 @@ os::Command master_command(Backend& backend, const MasterRequest& request, const
                            const Deadline& deadline);
 
 // One attempt, under the socket's lock. Returns once a detached master listens on the socket.
-void start_master(Backend& backend, const MasterRequest& request, const login::Login& login, Deadline& deadline);
+// A Login of gcloud's then has its user and the VM's id.
+void start_master(Backend& backend, const MasterRequest& request, login::Login& login, Deadline& deadline);
 
 }  // namespace iapssh::session

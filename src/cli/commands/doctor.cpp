@@ -74,8 +74,8 @@ Checks checks_of_unfound(Context& context, const std::string& word, const Error&
     try {
         auto hosts = context.catalog.all_hosts(false);
         std::erase_if(hosts, [&](const resolve::Host& one) { return one.name != word; });
-        const resolve::Host host = hosts.empty() ? resolve::Host{} : hosts.front();
-        const resolve::Target target = context.resolver.locate(resolve::call_to(first_set({host.name, "vm"})), host);
+        const resolve::Host host = hosts.empty() ? resolve::Host{"vm"} : hosts.front();
+        const resolve::Target target = context.resolver.locate(resolve::call_to(host.name), host);
         const std::string& project = target.place.project.value;
         if (!by_project.contains(project)) {
             by_project[project] = doctor::check_permissions(context.backend(target), {{project}}, nullptr, true,
@@ -103,7 +103,8 @@ std::vector<HostReport> choose_hosts(Context& context, const Arguments& argument
         }
     } catch (const Error& error) {
         if (error.fault() == Fault::usage) throw;
-        reports.push_back({join(patterns, " "), {}, nullptr, checks_of_unfound(context, patterns.front(), error, by_project)});
+        reports.push_back(
+            {join(patterns, " "), {}, nullptr, checks_of_unfound(context, patterns.front(), error, by_project)});
     }
     return reports;
 }
@@ -188,8 +189,7 @@ int run_doctor(const Arguments& arguments) {
     // What is cached may be just what the user has since put right.
     os::remove_path(context.catalog.cache().folder());
     const Checks general = doctor::check_setup(
-        backend, context.resolver,
-        {needs_ansible, !arguments.operands.empty(), context.settings.reuse, context.deadline_for().wait()});
+        backend, context.resolver, {needs_ansible, !arguments.operands.empty(), context.deadline_for().wait()});
     if (!as_json) print(text_of("Set-up", general));
 
     std::vector<HostReport> reports = choose_hosts(context, arguments);

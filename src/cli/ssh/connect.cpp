@@ -110,7 +110,7 @@ os::Command command_for(Context& context, const Call& call, std::vector<os::Comm
         if (needs_clean_stderr(call)) complete.options.push_back(openssh::keyword("LogLevel", "ERROR"));
         command = router.connect(complete, at.vm);
         if (const auto& login = router.shared_login(); login && plan == nullptr && !greeting(call, at.vm).empty()) {
-            print("iapssh: " + at.vm.label() + (login->user.empty() ? "" : " as " + login->user) + "\n");
+            print("iapssh: " + at.vm.label() + " as " + login->user + "\n");
         }
     });
     return command;

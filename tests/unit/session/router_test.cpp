@@ -69,6 +69,7 @@ protected:
     std::string route(const std::string& text, bool dry_run = false, openssh::Tool tool = openssh::Tool::ssh) {
         const openssh::Call call = call_of(text, tool);
         const os::Store cache("cache");
+        choices.reuse = options.reuse;
         Backend backend(call.long_options, choices, cache, {clock, runner, http});
         Deadline own(clock, Seconds(10));
         std::vector<os::Command> plan;
