@@ -144,7 +144,8 @@ def test_the_gcloud_section(bed, stage):
     bed.write("ansible.cfg", f"[gcloud]\nconfiguration = stage\nzone = {C}\naccount = bob@example.com\n"
                              f"executable = {other}\naccess_token_file = /token\nknown_hosts_file = /known\n"
                              "private_key_file = /key\nproject = shop-stage\n")
-    plan = "".join(bed.run("iapssh", "--dry-run", flag, "web-1", "true").stdout for flag in ("--reuse=yes", "--reuse=no"))
+    plan = "".join(bed.run("iapssh", "--dry-run", flag, "web-1", "true").stdout
+                   for flag in ("--reuse=yes", "--reuse=no"))
     for part in (f"{other} compute ssh web-1 --project=shop-stage --zone={C}", "--account=bob@example.com",
                  "--configuration=stage", "--access-token-file=/token", "KnownHostsFile=/known", "IdentityFile=/key"):
         assert part in plan
