@@ -219,7 +219,8 @@ Call configured(const Call& call, const std::string& second_name, os::Runner& ru
     Call first{.options = ask(call, host, runner), .operands = {host}};
     if (second_name.empty() || second_name == host) return first;
     Call second{.options = ask(call, second_name, runner), .operands = {alias_of({.operands = {second_name}})}};
-    if (second.options == first.options) return first;
+    // The same ProxyCommand may still use the name.
+    if (second.options == first.options) return first_value(first, "proxycommand") ? second : first;
     const Options for_all = ask(call, "any.host.iapssh.invalid", runner);
     const auto said_of = [&](const Call& one) {
         return std::pair(route_in(one.options) != route_in(for_all), one.options != for_all);

@@ -30,14 +30,15 @@ Route Resolver::route_for(openssh::Call call) const {
 
 Request Resolver::request_for(const openssh::Call& call, const Host& host) const {
     const ansible::Inventory& inventory = catalog_.inventory();
-    Request request{.call = route_for(call), .view = view_of(inventory)};
+    // By hand a host goes where Ansible's call for it would.
+    const std::string dialled =
+        host.dialled.problem.empty() && !inventory.run ? host.word().value : openssh::host_of(call);
+    openssh::Call ansibles{.options = call.options, .operands = {dialled}};
+    Request request{.call = route_for(ansibles), .view = view_of(inventory)};
     if (!reads_ssh_config_ || is_direct(host)) return request;
 
-    // By hand a host goes where Ansible's call for it would.
     const openssh::Call whole = as_from_ansible(call, host.login, rules_.login, inventory);
-    const bool has_second_name = host.dialled.problem.empty() && !inventory.run;
-    openssh::Call& configured = request.configured =
-        openssh::configured(whole, has_second_name ? host.word().value : "", catalog_.runner());
+    openssh::Call& configured = request.configured = openssh::configured(whole, dialled, catalog_.runner());
     const bool has_proxy = request.call.proxy.is_there() || (!inventory.run && host.arguments.proxy.is_there());
     std::erase_if(configured.options, [&](const openssh::Option& option) {
         return has_proxy && openssh::has_proxy({.options = {option}});
@@ -45,9 +46,8 @@ Request Resolver::request_for(const openssh::Call& call, const Host& host) const
     request.ssh_config = route_of(configured, os::environment(), "ssh_config");
     // A ProxyCommand's %h is the HostName, wherever each of them was written.
     if (const auto name = openssh::first_value(configured, "hostname"); name && request.call.proxy.value == "gcloud") {
-        openssh::Call named = call;
-        named.options.push_back(openssh::keyword("HostName", *name));
-        request.call = route_for(named);
+        ansibles.options.push_back(openssh::keyword("HostName", *name));
+        request.call = route_for(ansibles);
     } else if (request.ssh_config.proxy.is_there() && request.ssh_config.place.vm.is_there() &&
                request.ssh_config.place.vm.value != request.call.place.vm.value) {
         request.call.place.vm = {};

@@ -102,7 +102,7 @@ def test_vaults(bed, twins, version):
     assert not [path for path in bed.state.rglob("*") if path.is_file() and b"hunter" in path.read_bytes()]
 
 
-def test_add_host_and_delegation_stay_in_the_runs_project(bed, twins, tunnel):
+def test_add_host_and_delegation_stay_in_the_runs_project(bed, twins):
     new, helper = (bed.world.add_vm("shop-stage", US, name) for name in ("new-1", "helper"))
     bed.world.add_vm("shop-prod", B, "helper")
     bed.world.add_vm("shop-prod", B, "decoy", address=new.address)
@@ -120,8 +120,7 @@ def test_add_host_and_delegation_stay_in_the_runs_project(bed, twins, tunnel):
             - raw: echo at:$VM
         """, "-v", "-i", "stage")
     assert set(places(result)) == {helper.place, new.place}
-    # With gcloud's tunnel, a second list tells which VMs log in alike.
-    assert bed.counts["instances.list"] == bed.counts["instances.list shop-stage"] == (2 if tunnel == "gcloud" else 1)
+    assert bed.counts["instances.list"] == bed.counts["instances.list shop-stage"] == 1
 
 
 @pytest.mark.both

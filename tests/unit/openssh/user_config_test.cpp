@@ -78,6 +78,8 @@ TEST_F(UserConfig, OfTwoNamesTheOneWithARouteOfItsOwnCounts) {
     EXPECT_EQ(host_of(added("db", "10.0.0.2")), "10.0.0.2");
     EXPECT_EQ(host_of(added("db", "10.0.0.3")), "db");
     EXPECT_EQ(host_of(added("web", "10.0.0.3")), "10.0.0.3");
+    EXPECT_EQ(host_of(added("web", "10.0.0.4")), "10.0.0.4");
+    config_is("Port 2");
     EXPECT_EQ(host_of(added("web", "10.0.0.4")), "web");
 }
 
