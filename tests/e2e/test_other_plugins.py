@@ -108,6 +108,7 @@ def test_the_fully_qualified_names_reach_the_plugin(bed, twins, version):
 
 @pytest.mark.both
 def test_ansible_doc_shows_every_option_of_ssh(bed, version):
-    result = bed.run(ANSIBLE[version] / "ansible-doc", "-t", "connection", "--json", "ssh", "ansible.builtin.ssh")
+    result = bed.run(ANSIBLE[version] / "ansible-doc", "-t", "connection", "--json", "ssh", "ansible.builtin.ssh",
+                     "iapssh")
     ours, theirs = (json.loads(result.stdout)[name]["doc"]["options"] for name in ("ssh", "ansible.builtin.ssh"))
     assert set(ours) == {*theirs, "ahead"} and result.stderr == ""

@@ -51,6 +51,7 @@ def test_git_rsync_users_ports_and_certificates(bed, web, ssh):
     db = bed.world.add_vm("shop-prod", C, "db-1", ports={2222: "ssh"},
                           metadata={"enable-oslogin": "true", "enable-oslogin-certificates": "true"})
     bed.write("hosts", f"web-1 zone={B} project=shop-prod ansible_user=deploy\ndb-1 ansible_port=2222")
+    bed.env["IAPSSH_USERS"] = "deploy"
     ssh("ssh", "db-1.iap", "git init -q --bare repo")
     ssh("git", "clone", "-q", "db-1.iap:repo")
     ssh("rsync", "-r", "repo", "web-1.iap:")
