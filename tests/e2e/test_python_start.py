@@ -27,6 +27,7 @@ def outcome(bed, *argv, **options):
 def test_gcloud_is_forked_only_where_that_is_the_same(bed):
     assert bed.run(GCLOUD, "version", env=PROBE).stdout == "True\n"
     assert bed.run(GCLOUD, "compute", "ssh", env=PROBE).stdout == "False\n"
+    assert bed.run(GCLOUD, "version", env={**PROBE, "PYTHONUNBUFFERED": 1}).stdout == "False\n"
     for name in ("GCE_METADATA_HOST", "GCE_METADATA_ROOT", "GCE_METADATA_IP"):
         assert bed.run(GCLOUD, "version", env={**PROBE, name: "127.0.0.1"}).stdout == "False\n"
 

@@ -2,6 +2,7 @@
 import _imp
 import _sre
 import atexit
+import builtins
 import gc
 import io
 import os
@@ -9,6 +10,8 @@ import re
 import sys
 
 from memory import FOLDER, remembered
+
+FUTURE_ANNOTATIONS = 0x1000000
 
 
 def remember_long_yaml():
@@ -86,25 +89,48 @@ def import_paramiko_on_use():
         stand_in.__getattr__ = real
 
 
-def remember_zipped_code():
-    """Python keeps no bytecode of what it imports from an archive."""
-    import zipimport
-    compile_source = zipimport._compile_source
+def remember_bytecode():
+    """Python keeps none of what it imports from an archive, and Mitogen none of what it sends or receives."""
+    translate = builtins.compile
 
-    def compile(path, source):
-        code = remembered(source, lambda: compile_source(path, source))
-        _imp._fix_co_filename(code, path)
+    def compile(source, filename, mode, flags=0, dont_inherit=False, optimize=-1, **options):
+        if not dont_inherit:
+            flags |= sys._getframe(1).f_code.co_flags & FUTURE_ANNOTATIONS
+        if options or flags or type(source) not in (str, bytes) or len(source) < 2000 or type(filename) is not str:
+            return translate(source, filename, mode, flags, True, optimize, **options)
+        code = remembered((source, mode, optimize), lambda: translate(source, filename, mode, 0, True, optimize))
+        _imp._fix_co_filename(code, filename)
         return code
 
-    zipimport._compile_source = compile
+    builtins.compile = compile
+
+
+def remember_mitogens_sources():
+    """It strips the comments from its own modules, and searches every module's bytecode for imports."""
+    import mitogen.master
+    import mitogen.minify
+    minimize, scan = mitogen.minify.minimize_source, mitogen.master.scan_code_imports
+    mitogen.minify.minimize_source = lambda source: remembered(("minimize", source), lambda: minimize(source))
+    mitogen.master.scan_code_imports = lambda code: remembered(("imports", code), lambda: list(scan(code)))
+
+
+def when_imported(name, action):
+    """Just before the module `name` is."""
+    actions = {name: action}
+
+    class Watcher:
+        def find_spec(wanted, *_):
+            actions.pop(wanted, int)()
+
+    sys.meta_path.insert(0, Watcher)
 
 
 def prepare(is_module):
     remember_patterns()
     atexit.register(gc.freeze)  # which leaves the last collections nothing to look at
-    if is_module:
-        remember_zipped_code()
-    else:
+    remember_bytecode()
+    if not is_module:
+        when_imported("ansible_mitogen.strategy", remember_mitogens_sources)
         remember_long_yaml()
         share_packed_modules()
         import_paramiko_on_use()

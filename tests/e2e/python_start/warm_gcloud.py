@@ -31,6 +31,8 @@ def hand_over(folder):
         return
     if any(map(os.isatty, range(3))) or len(options) != is_command:
         return
+    if {name for name in os.environ if name.startswith("PYTHON")} - {"PYTHONPATH", "PYTHONIOENCODING"}:
+        return
     if not os.path.exists(address := socket_of(folder, script)):
         return
     with open(address + ".variables", "rb") as file:
