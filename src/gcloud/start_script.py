@@ -45,9 +45,11 @@ def offer_fast_masking() -> None:
 
 
 def tell_network_variables() -> None:
-    """A wrapper may have set them, and gcloud prints only its properties."""
+    """A wrapper or macOS may have set them, and gcloud prints only its properties."""
     import json
-    told = [f"{name}={value}" for name, value in os.environ.items() if name.lower().endswith(("_proxy", "_ca_bundle"))]
+    import urllib.request
+    told = [f"{scheme}_proxy={url}" for scheme, url in urllib.request.getproxies().items()]
+    told += [f"{name}={value}" for name, value in os.environ.items() if name.endswith("_CA_BUNDLE")]
     print(json.dumps(["iapssh=1", *told]), flush=True)
 
 

@@ -58,6 +58,7 @@ std::string Backend::obstacle(Deadline& deadline) {
 
 std::optional<std::string> Backend::with_own_client(const std::function<void()>& work, Deadline& deadline) {
     std::string reason = known_obstacle();
+    const auto started = clock.now();
     // gcloud may have a way out that iapssh cannot see. But one failure, or one after an answer, is only a failure.
     for (int tries = 1; reason.empty(); ++tries) {
         try {
@@ -70,7 +71,8 @@ std::optional<std::string> Backend::with_own_client(const std::function<void()>&
             if (error.fault() != Fault::unsupported && !is_cut_off) throw;
             if (error.fault() != Fault::unsupported && tries == 1) continue;
             reason = error.cause();
-            if (is_cut_off) cache_.try_put(note_name("cut-off-"), reason);
+            // Other calls find out for themselves, unless that takes long.
+            if (is_cut_off && clock.now() - started > Seconds(15)) cache_.try_put(note_name("cut-off-"), reason);
             deadline.restart();
         }
     }

@@ -52,7 +52,7 @@ public:
         log::info("connecting to " + vm_.label());
         const auto is_open = [&] {
             const auto master = socket_.open_master();
-            if (master && (shares() || login_->by_gcloud)) login_ = master->login;
+            if (master && (shares() || !login_ || login_->by_gcloud)) login_ = master->login;
             return master.has_value();
         };
         if (!login_) is_remembered_ = (login_ = recall()).has_value();
@@ -233,6 +233,8 @@ private:
                            !key_on_its_way()) {
                     doubt();
                 } else {
+                    // If gcloud cannot get there either, the network may be down, and iapssh's client is next to try.
+                    if (error.fault() == Fault::gcloud && login_ && login_->by_gcloud) login_.reset();
                     // A person may know a password.
                     const bool may_ask =
                         is_refused && never_enrols_ && options_.can_prompt && password_ == Password::none;

@@ -25,5 +25,5 @@ def users_in(metadata):
 def job(bed, *arguments):
     """One call from a machine of its own, which has no terminal. Gives what it said."""
     (folder := bed.root / f"job{len(list(bed.root.glob('job*')))}").mkdir(0o700)
-    return bed.run("iapssh", "--persist=1", "--users=deploy", *arguments, "true",
+    return bed.run("iapssh", "--persist=1", "--enrol=yes", *arguments, "true",
                    env={"HOME": folder, "XDG_RUNTIME_DIR": folder}).stderr

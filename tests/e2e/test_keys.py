@@ -24,7 +24,7 @@ def test_a_lasting_line_that_the_agent_rejects_does_not_let_a_jobs_key_expire(be
     [vm] = fleet(bed, 1)
     key, vm.local_users["deploy"] = bed.own_key()
     bed.world.projects["shop-prod"]["ssh-keys"] = f"deploy:{some_key('cut')[:-8]} bob"
-    job(bed, "--enrol=yes", "deploy@web-0")
+    job(bed, "deploy@web-0")
     bed.world.hours_ahead = 7
     assert bed.where("--enrol=no", "--wait=0", "-i", key, "deploy@web-0") == vm.place
 
@@ -33,7 +33,7 @@ def test_every_jobs_key_is_listed_and_goes_only_by_its_fingerprint(bed):
     fleet(bed, 1)
     project = bed.world.projects["shop-prod"]
     for _ in range(3):
-        job(bed, "--enrol=yes", "deploy@web-0")
+        job(bed, "deploy@web-0")
     jobs = project["ssh-keys"]
     bed.enrol("deploy")
     bed.run("iapssh", "env", "add", "stage", "--project=shop-stage", cwd=bed.home)

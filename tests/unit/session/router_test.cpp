@@ -319,12 +319,20 @@ TEST_F(RouterTest, GcloudTakesOverIfGoogleWasNeverReachedAndNotAfterItWas) {
     is_cut_off = true;
     EXPECT_PRED2(contains, route("vm true"), "ProxyCommand=false");
     master.close();
-    os::remove_path(os::Store("cache").folder());
     is_cut_off = false;
     meet_once();
     is_cut_off = true;
     EXPECT_PRED2(contains, route("-p2 vm true"), "cannot reach Google");
     EXPECT_EQ(runner.count("compute ssh"), 0);
+}
+
+TEST_F(RouterTest, AfterAnOutageTheKeyIsNotLeftToGcloud) {
+    project_keys_are("");
+    is_cut_off = true;
+    failures = {{}};
+    clock.meanwhile = [&] { is_cut_off = false; };
+    EXPECT_PRED2(contains, route("vm true"), "HostKeyAlias=compute.7");
+    EXPECT_EQ(std::pair(writes, runner.count("compute ssh")), std::pair(1, 1L));
 }
 
 TEST_F(RouterTest, GcloudMayEnrolOnlyAUserThatWasMeantAndOnlyAfterTheVmsRefusal) {
