@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(iapssh VERSION 0.4.0 DESCRIPTION "ssh, scp and sftp through Google's Identity-Aware Proxy" LANGUAGES CXX)
+project(iapssh VERSION 0.5.0 DESCRIPTION "ssh, scp and sftp through Google's Identity-Aware Proxy" LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(IAPSSH_WERROR "Treat warnings as errors" OFF)
