@@ -56,6 +56,19 @@ def test_a_first_call_outlasts_max_startups(bed, web):
     assert bed.finish(call).stdout.strip() == web.place
 
 
+@pytest.mark.only("gcloud")
+def test_only_a_few_gclouds_start_at_once(bed, web):
+    most = max(4, min(16, 2 * os.cpu_count()))
+    bed.use_gcloud(bed.script("held", f'until [ -e {bed.work}/go ]; do sleep 0.2; done; exec {bed.gcloud} "$@"'))
+    calls = [bed.start("iapssh", f"--account=user-{number}@example.com", qualified(web), "echo $VM")
+             for number in range(most + 2)]
+    wait_until(lambda: len(bed.gcloud_starts()) >= most)
+    time.sleep(1)
+    assert len(bed.gcloud_starts()) == most
+    (bed.work / "go").touch()
+    assert {bed.finish(call).stdout.strip() for call in calls} == {web.place}
+
+
 @pytest.mark.slow
 def test_a_hundred_forks(bed, tunnel):
     # A hundred gcloud connections take minutes of CPU. A quarter of them already queue for longer than any timeout.
@@ -67,16 +80,9 @@ def test_a_hundred_forks(bed, tunnel):
     bed.enrol()
     bed.log_in()
     bed.where("--persist=20m", "web-0")
-    # While Compute Engine holds back its answers, no gcloud can get past its start.
-    bed.faults.hold_reads = tunnel == "gcloud"
-    run = bed.start(*adhoc_argv("-b", "-f100"))
-    if tunnel == "gcloud":
-        wait_until(lambda: sum("BECOME" in title for title in bed.processes().values()) >= 90 or time.sleep(1), 200)
-        assert 3 < len(bed.gcloud_starts()) <= 2 + max(4, min(16, 2 * os.cpu_count()))
-        bed.faults.hold_reads = False
-    assert places(bed.finish(run, timeout=800)) == sorted(vm.place for vm in hosts)
-    # A tunnel for each VM, two logins, and one list for the others.
-    assert len(bed.gcloud_starts()) <= (count + 4 if tunnel == "gcloud" else 1)
+    assert places(bed.run(*adhoc_argv("-b", "-f100"), timeout=800)) == sorted(vm.place for vm in hosts)
+    # A token, and a tunnel for each VM.
+    assert len(bed.gcloud_starts()) <= (count + 1 if tunnel == "gcloud" else 1)
 
 
 def test_a_process_killed_with_its_locks_blocks_nobody(bed, web):
