@@ -1,9 +1,7 @@
 #include "cli/context.hpp"
 
 #include "cli/terminal.hpp"
-#include "iapssh/base/log.hpp"
 #include "iapssh/openssh/intent.hpp"
-#include "iapssh/session/proxy.hpp"
 
 namespace iapssh::cli {
 namespace {
@@ -71,16 +69,17 @@ void Context::confirm_users(const std::vector<resolve::Selected>& selected) {
     }
 }
 
-session::ConnectOptions Context::options_among_many(const resolve::Target& target) const {
+session::Router Context::router_among_many(const resolve::Target& target, Deadline& deadline) {
     session::ConnectOptions options = options_for(target);
     options.can_prompt = false;
     options.confirm = nullptr;
-    return options;
+    return {backend(target), runner, options, deadline};
 }
 
 session::Backend& Context::backend(const LongOptions& gcloud_flags) {
     Words key;
     for (const auto& flag : gcloud_flags) key.push_back(flag.word());
+    const std::lock_guard lock(building_);
     auto& built = backends_[key];
     if (!built) {
         const session::Choices choices{settings.tunnel, settings.login_by_gcloud, settings.reuse, log_flags(settings)};
@@ -107,26 +106,10 @@ std::vector<resolve::Selected> Context::select(const Words& patterns, resolve::P
     return resolve::select_hosts(resolver, flags, patterns, meaning, deadline);
 }
 
-resolve::Target Context::find_vm(const std::string& destination) {
-    Deadline deadline = deadline_for();
-    resolve::Target target = resolver.resolve(resolve::call_to(destination), deadline);
-    if (!target.direct) return target;
-    throw Error("it is a direct host, which has no tunnel", "Connect to it without iapssh").about(target.word);
-}
-
 void Context::with_router(const resolve::Target& target, const session::ConnectOptions& options, Deadline& deadline,
                           const Work& work) {
     session::Router router(backend(target), runner, options, deadline);
     resolver.at_vm(target, deadline, [&](const resolve::Target& at) { work(router, at); });
-}
-
-void Context::carry(const resolve::Target& target, tunnel::Stream& stream) {
-    Deadline deadline = deadline_for();
-    resolver.at_vm(target, deadline, [&](const resolve::Target& at) {
-        if (at.check_address) at.check_address(at.vm, deadline);
-        stream.vm = at.vm;
-        session::carry_stream(backend(target), stream, deadline);
-    });
 }
 
 }  // namespace iapssh::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "iapssh/ansible/plugin.hpp"
 #include "iapssh/config/config.hpp"
@@ -22,24 +23,20 @@ public:
 
     // For one of many hosts that are reached at once. What has to be said or asked about them comes first.
     void confirm_users(const std::vector<resolve::Selected>& selected);
-    [[nodiscard]] session::ConnectOptions options_among_many(const resolve::Target& target) const;
+    session::Router router_among_many(const resolve::Target& target, Deadline& deadline);
 
-    // Built once for each identity. A call has one.
+    // Built once for each identity. A call has one. Any thread may ask.
     session::Backend& backend(const openssh::LongOptions& gcloud_flags);
     session::Backend& backend(const resolve::Target& target) { return backend(target.flags); }
     // Those of the identity that no host has a say in.
     session::Backend& common_backend();
 
     std::vector<resolve::Selected> select(const Words& patterns, resolve::PlainWord meaning);
-    // For a subcommand's [USER@]HOST. Throws for a direct host.
-    resolve::Target find_vm(const std::string& destination);
 
     // Gives `work` what makes connections to the target's VM, and again if only a stale cache had led there.
     using Work = std::function<void(session::Router& router, const resolve::Target& at)>;
     void with_router(const resolve::Target& target, const session::ConnectOptions& options, Deadline& deadline,
                      const Work& work);
-    // The stream's VM is filled in here.
-    void carry(const resolve::Target& target, tunnel::Stream& stream);
 
     const openssh::LongOptions flags;  // gcloud's
     const config::Settings settings;
@@ -51,6 +48,7 @@ public:
     resolve::Resolver resolver;
 
 private:
+    std::mutex building_;
     std::map<Words, std::unique_ptr<session::Backend>> backends_;
 };
 

@@ -19,6 +19,7 @@ constexpr int check_failed = 1;
 constexpr int bad_usage = 2;
 
 int run_subcommand(const Subcommand& subcommand, const Words& words) {
+    const bool connects = subcommand.operands.starts_with("HOST");  // and so fails with 255, as ssh does
     try {
         const Words own(words.begin(), std::find(words.begin(), words.end(), "--"));
         if (has_word(own, "--help") || has_word(own, "-h")) {
@@ -26,7 +27,7 @@ int run_subcommand(const Subcommand& subcommand, const Words& words) {
             return 0;
         }
         Arguments arguments = parse_arguments(subcommand, words);
-        const std::size_t hosts = subcommand.operands.starts_with("HOST")    ? 1
+        const std::size_t hosts = connects                                   ? 1
                                   : contains(subcommand.operands, "PATTERN") ? arguments.operands.size()
                                                                              : 0;
         if (!arguments.has("wildcard") && !arguments.has("match")) {
@@ -36,7 +37,7 @@ int run_subcommand(const Subcommand& subcommand, const Words& words) {
         return subcommand.run(arguments);
     } catch (const Error& error) {
         report(error);
-        return error.fault() == Fault::usage ? bad_usage : subcommand.connects ? connection_failed : check_failed;
+        return error.fault() == Fault::usage ? bad_usage : connects ? connection_failed : check_failed;
     }
 }
 

@@ -7,6 +7,7 @@
 #include "iapssh/cli/dispatch.hpp"
 #include "iapssh/gce/refusals.hpp"
 #include "iapssh/gce/retry.hpp"
+#include "iapssh/os/child.hpp"
 #include "iapssh/os/sockets.hpp"
 #include "iapssh/session/leases.hpp"
 #include "iapssh/session/mux.hpp"
@@ -114,10 +115,12 @@ void Forwarder::carry_through_sshd(const Port& port, int client) {
 void Forwarder::carry_through_tunnel(const Port& port, int client) {
     Words proxy = backend_.proxy_command(target_.vm, port.forward.port, context_->deadline_for().wait());
     std::erase(proxy, "--ssh");
-    os::RunOptions options{.timeout = std::nullopt, .input = client, .output = client, .error = 2};
-    options.keep_terminal = true;  // for Ctrl-C
-    options.enough = [&](const std::string& /*out*/) { return os::has_hung_up(port.lifeline.read.get()); };
-    if (context_->runner.run({proxy}, options).status == 0) return;
+    const int lifeline = port.lifeline.read.get();
+    // It keeps the terminal for Ctrl-C, and takes a moment to end its tunnel.
+    os::Child child({proxy}, {.input = client, .output = client, .error = 2, .keep_terminal = true}, Seconds(5));
+    std::optional<int> status;
+    while (!status && !os::has_hung_up(lifeline)) status = child.wait(lifeline).status;
+    if (status.value_or(0) == 0) return;
     // It has said why.
     if (const auto fault = fault_of_vm(); fault && fault->fault() == Fault::vm_missing) take_failure(*fault);
 }

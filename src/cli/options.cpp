@@ -102,6 +102,23 @@ std::string common_help() {
 constexpr const char* about_hosts =
     "HOST is an inventory host, a VM's name, address or id, NAME.ZONE.PROJECT, or any of these as HOST.ENVIRONMENT.\n";
 
+std::string general_help() {
+    std::string text =
+        "ssh, scp and sftp for Compute Engine VMs, through Identity-Aware Proxy.\n\n"
+        "Usage: iapssh [ssh options] [USER@]HOST [COMMAND]\n"
+        "       iapscp [scp options] SOURCE... TARGET\n"
+        "       iapsftp [sftp options] [USER@]HOST\n"
+        "       iapssh ssh|scp|sftp ...     the same; reaches a VM that is named like a subcommand\n\n";
+    text += about_hosts +
+            std::string("For iapssh it may also be a PATTERN. If several VMs fit, a terminal is asked which.\n") +
+            std::string("\nSubcommands, each described by 'iapssh help SUBCOMMAND':\n");
+    for (const auto& subcommand : subcommands()) {
+        text += sformat("  {:<27} {}\n", sformat("{} {}", subcommand.name, subcommand.operands), subcommand.summary);
+    }
+    return text + sformat("\n{}\n{}", about_patterns, common_help()) +
+           "\nExamples:\n  iapssh web-1 uptime\n  iapscp app.conf web-1:/tmp/\n  iapsftp web-1\n";
+}
+
 }  // namespace
 
 FlagReach reach_of_flag(const std::string& name) {
@@ -137,23 +154,6 @@ std::size_t skip_flags(const Words& words) {
         if (words[at] == "-i" || config::is_setting_flag(name) || gcloud::flag_takes_value(name)) ++at;
     }
     return std::min(at, words.size());
-}
-
-std::string general_help() {
-    std::string text =
-        "ssh, scp and sftp for Compute Engine VMs, through Identity-Aware Proxy.\n\n"
-        "Usage: iapssh [ssh options] [USER@]HOST [COMMAND]\n"
-        "       iapscp [scp options] SOURCE... TARGET\n"
-        "       iapsftp [sftp options] [USER@]HOST\n"
-        "       iapssh ssh|scp|sftp ...     the same; reaches a VM that is named like a subcommand\n\n";
-    text += about_hosts +
-            std::string("For iapssh it may also be a PATTERN. If several VMs fit, a terminal is asked which.\n") +
-            std::string("\nSubcommands, each described by 'iapssh help SUBCOMMAND':\n");
-    for (const auto& subcommand : subcommands()) {
-        text += sformat("  {:<27} {}\n", sformat("{} {}", subcommand.name, subcommand.operands), subcommand.summary);
-    }
-    return text + sformat("\n{}\n{}", about_patterns, common_help()) +
-           "\nExamples:\n  iapssh web-1 uptime\n  iapscp app.conf web-1:/tmp/\n  iapsftp web-1\n";
 }
 
 std::string help_of(openssh::Tool tool) {
@@ -238,7 +238,10 @@ Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words) 
         const bool is_idle = subcommand.name == "env" && first_set(arguments.operands) != "add";
         if (is_idle && reach_of_flag(flag.name) != FlagReach::log) refuse_idle_flag("env without add", flag.name);
     }
-    if (arguments.operands.size() < subcommand.fewest || arguments.operands.size() > subcommand.most) {
+    const std::string_view usage = subcommand.operands.substr(0, subcommand.operands.find(" -- "));
+    const std::size_t shown = split_list(usage, " ").size();
+    if (arguments.operands.size() < shown ? !usage.starts_with('[') && !arguments.has("calls")
+                                          : arguments.operands.size() > shown && !contains(usage, "...")) {
         throw Error(trim(sformat("usage: iapssh {} {}", subcommand.name, subcommand.operands)), see_help, Fault::usage);
     }
     return arguments;

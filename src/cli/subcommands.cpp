@@ -2,21 +2,12 @@
 #include "cli/terminal.hpp"
 #include "iapssh/base/version.hpp"
 
-#include <limits>
-
 namespace iapssh::cli {
-namespace {
-
-constexpr std::size_t any = std::numeric_limits<std::size_t>::max();
-
-}  // namespace
 
 const std::vector<Subcommand>& subcommands() {
     static const std::vector<Subcommand> table = {
         {"init",
          "[FILE]",
-         0,
-         1,
          "Set ansible.cfg up for iapssh, with any settings that are given",
          "iapssh init --tunnel=native",
          {{"plugin", "write or update the connection plugin, which sees play variables and vaults (default)"},
@@ -27,8 +18,6 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::call},
         {"doctor",
          "[PATTERN...]",
-         0,
-         any,
          "Check the set-up and each link to each host, and name the broken one",
          "iapssh doctor web-1",
          {{"all", "check every host of the inventory"},
@@ -38,8 +27,6 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::login},
         {"ls",
          "[PATTERN...]",
-         0,
-         any,
          "List hosts with their VM, zone, project, status and address",
          "iapssh ls 'web-*'",
          {{"json", "print JSON"},
@@ -53,8 +40,6 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::lookup},
         {"run",
          "PATTERN... -- COMMAND",
-         1,
-         any,
          "Run a command on these hosts, in parallel",
          "iapssh run role=web -- uptime",
          {{"forks", "how many hosts at a time (default: 64)", "N"},
@@ -70,8 +55,6 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::sharing},
         {"env",
          "[add|remove NAME]",
-         0,
-         2,
          "List environments, name this folder or a project as one, or forget one",
          "iapssh env add stage -i inventories/stage",
          {{"json", "print JSON"}, {"names", "print only their names"}},
@@ -79,8 +62,6 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::log},
         {"keys",
          "[PATTERN...]",
-         0,
-         any,
          "List where your key and the keys of jobs are enrolled, or remove them",
          "iapssh keys --remove dpeloy",
          {{"json", "print JSON"},
@@ -91,8 +72,6 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::login},
         {"status",
          "[PATTERN...]",
-         0,
-         any,
          "List the open connections and forwards, and what is using them",
          "iapssh status",
          {{"json", "print JSON"}},
@@ -100,8 +79,6 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::lookup},
         {"open",
          "PATTERN...",
-         0,
-         any,
          "Open the connections to these hosts, in parallel",
          "iapssh open --persist=1h 'web-*'",
          {{"calls", "for the plugin: in place of patterns, read ssh vectors from stdin and open ahead of them"}},
@@ -109,8 +86,6 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::sharing},
         {"close",
          "[PATTERN...]",
-         0,
-         any,
          "End the connections and forwards to these hosts, or all, with whatever runs over them",
          "iapssh close web-1",
          {{"port", "end only the forward that listens on this port of this machine", "PORT"},
@@ -119,8 +94,6 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::lookup},
         {"ssh-config",
          "[PATTERN...]",
-         0,
-         any,
          "Print Host blocks with which plain ssh, rsync and git reach the VMs",
          "iapssh ssh-config --wildcard > ~/.ssh/iapssh.conf",
          {{"wildcard",
@@ -130,26 +103,20 @@ const std::vector<Subcommand>& subcommands() {
          FlagReach::login},
         {"proxy",
          "HOST PORT",
-         2,
-         2,
          "Carry stdin and stdout to a port of a VM",
          "ssh -o ProxyCommand='iapssh proxy --ssh %h %p' web-1",
          {{"ssh", "the port is sshd's: try again if it drops the connection before its greeting"},
           {"dry-run", "print what would be run"}},
          run_proxy,
-         FlagReach::tunnel,
-         true},
+         FlagReach::tunnel},
         {"forward",
          "HOST PORTS...",
-         2,
-         any,
          "Listen on loopback for a VM's PORT or LOCAL:PORT, or for LOCAL:HOST:PORT behind it",
          "iapssh forward db-1 8080 15432:10.1.0.3:5432",
          {{"background,f", "return once the ports listen, and go on until 'iapssh close'"}},
          run_forward,
-         FlagReach::login,
-         true},
-        {"version", "", 0, 0, "Print the version", "iapssh version", {}, run_version, FlagReach::log},
+         FlagReach::login},
+        {"version", "", "Print the version", "iapssh version", {}, run_version, FlagReach::log},
     };
     return table;
 }

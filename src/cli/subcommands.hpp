@@ -27,15 +27,12 @@ struct Subcommand {
     };
 
     std::string_view name;
-    std::string_view operands;
-    std::size_t fewest;
-    std::size_t most;
+    std::string_view operands;  // as the usage shows them, which also tells how many it takes
     std::string_view summary;
     std::string_view example;
     std::vector<Switch> switches;
     int (*run)(const Arguments& arguments);
     FlagReach reach;
-    bool connects = false;  // fails with 255, as ssh does
 };
 
 const std::vector<Subcommand>& subcommands();
@@ -48,13 +45,14 @@ std::size_t skip_flags(const Words& words);
 // Throws on a flag that the subcommand would do nothing with.
 Arguments parse_arguments(const Subcommand& subcommand, const Words& all_words);
 
-std::string general_help();
 std::string help_of(const Subcommand& subcommand);
 std::string help_of(openssh::Tool tool);
 [[noreturn]] void refuse_idle_flag(std::string_view subcommand, const std::string& flag);
 
 // For a subcommand whose first operand is its one [USER@]HOST.
 config::Config config_for_one(const Arguments& arguments);
+// Throws for a direct host.
+resolve::Target require_tunnel(resolve::Target target);
 
 int run_proxy(const Arguments& arguments);
 int run_forward(const Arguments& arguments);

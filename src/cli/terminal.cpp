@@ -19,11 +19,11 @@ std::size_t width_of(const std::string& text) {
 }  // namespace
 
 void print(std::string_view text) {
-    if (!os::write_all(1, text, os::WhenFull::wait)) throw errno_error("write to standard output");
+    if (!os::write_all(1, text)) throw errno_error("write to standard output");
 }
 
 void print_error(std::string_view text) {
-    os::write_all(2, text, os::WhenFull::wait);
+    os::write_all(2, text);
 }
 
 bool is_at_terminal() {

@@ -279,9 +279,15 @@ private:
     std::shared_ptr<State> state_;
 };
 
-Upgrade upgrade(std::unique_ptr<WebSocket> link, Steps& steps, const Request& request) {
+}  // namespace
+
+Upgrade open_link(asio::io_context& io, const Request& request, const Deadline& deadline) {
     const Endpoint& to = request.to;
+    auto link = std::make_unique<WebSocket>(io, to);
     auto& stream = link->stream();
+    Steps steps(io, stream.next_layer().next_layer(), to, deadline, handshake_timeout);
+    steps.connect();
+    steps.secure(stream.next_layer());
     stream.set_option(websocket::stream_base::decorator([headers = request.headers](websocket::request_type& message) {
         for (const auto& [name, value] : headers) message.set(name, value);
     }));
@@ -301,8 +307,6 @@ Upgrade upgrade(std::unique_ptr<WebSocket> link, Steps& steps, const Request& re
     return answer;
 }
 
-}  // namespace
-
 Reply Http::send(const Request& request, const Deadline& deadline) {
     const Endpoint& to = request.to;
     Message message = message_of(request);
@@ -317,17 +321,6 @@ Reply Http::send(const Request& request, const Deadline& deadline) {
     opening.connect();
     opening.secure(tls);
     return Steps(io, tls.next_layer(), to, deadline, request_timeout).exchange(tls, message);
-}
-
-Upgrade open_link(asio::io_context& io, const Request& request, const Deadline& deadline) {
-    const Endpoint& to = request.to;
-    auto link = std::make_unique<WebSocket>(io, to);
-    auto& stream = link->stream();
-    Steps steps(io, stream.next_layer().next_layer(), to, deadline, handshake_timeout);
-    steps.connect();
-    steps.secure(stream.next_layer());
-
-    return upgrade(std::move(link), steps, request);
 }
 
 }  // namespace iapssh::net

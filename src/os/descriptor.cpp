@@ -50,12 +50,6 @@ std::string read_some(int descriptor) {
     }
 }
 
-std::string read_all(int descriptor) {
-    std::string bytes;
-    for (std::string more = read_some(descriptor); !more.empty(); more = read_some(descriptor)) bytes += more;
-    return bytes;
-}
-
 bool can_be_read(int descriptor, int milliseconds) {
     pollfd watched{descriptor, POLLIN, 0};
     return ::poll(&watched, 1, milliseconds) > 0;
@@ -73,10 +67,10 @@ bool has_hung_up(int descriptor) {
     return ::poll(&watched, 1, 0) > 0 && (watched.revents & (POLLHUP | POLLERR)) != 0;
 }
 
-bool write_all(int descriptor, std::string_view bytes, WhenFull when_full) {
+bool write_all(int descriptor, std::string_view bytes) {
     while (!bytes.empty()) {
         const auto written = ::write(descriptor, bytes.data(), bytes.size());
-        if (written < 0 && errno != EINTR && (errno != EAGAIN || when_full == WhenFull::fail)) return false;
+        if (written < 0 && errno != EINTR && errno != EAGAIN) return false;
         if (pollfd room{descriptor, POLLOUT, 0}; written < 0) ::poll(&room, 1, -1);
         if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
     }

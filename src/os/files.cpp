@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
+#include <tuple>
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
@@ -22,13 +23,14 @@ namespace fs = std::filesystem;
 std::optional<FileInfo> file_info(const std::string& path) {
     struct stat status {};
     if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+    const auto [modified, changed] = times_of(status);
     return FileInfo{.regular = S_ISREG(status.st_mode),
                     .folder = S_ISDIR(status.st_mode),
                     .mine = status.st_uid == ::geteuid(),
                     .permissions = status.st_mode & 07777U,
                     .size = status.st_size,
-                    .modified = modified_time(status),
-                    .changed = changed_time(status),
+                    .modified = modified.tv_sec * 1'000'000'000 + modified.tv_nsec,
+                    .changed = changed.tv_sec * 1'000'000'000 + changed.tv_nsec,
                     .identity = std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino)};
 }
 
@@ -167,7 +169,7 @@ Descriptor make_fifo(const std::string& path) {
 void offer_to(const std::string& path, std::string_view content) {
     std::signal(SIGPIPE, SIG_IGN);
     const Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-    write_all(file.get(), content);
+    std::ignore = ::write(file.get(), content.data(), content.size());
 }
 
 void rename_path(const std::string& from, const std::string& to) {

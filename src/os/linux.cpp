@@ -104,12 +104,8 @@ void close_others_on_exec() {
     for (int number = 3; number < 4096; ++number) ::fcntl(number, F_SETFD, FD_CLOEXEC);
 }
 
-std::int64_t modified_time(const struct stat& status) {
-    return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-}
-
-std::int64_t changed_time(const struct stat& status) {
-    return status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
+std::pair<timespec, timespec> times_of(const struct stat& status) {
+    return {status.st_mtim, status.st_ctim};
 }
 
 }  // namespace iapssh::os

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstring>
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/os/files.hpp"
@@ -88,12 +87,8 @@ void close_others_on_exec() {
     for (int number = 3; number < 4096; ++number) ::fcntl(number, F_SETFD, FD_CLOEXEC);
 }
 
-std::int64_t modified_time(const struct stat& status) {
-    return status.st_mtimespec.tv_sec * 1'000'000'000 + status.st_mtimespec.tv_nsec;
-}
-
-std::int64_t changed_time(const struct stat& status) {
-    return status.st_ctimespec.tv_sec * 1'000'000'000 + status.st_ctimespec.tv_nsec;
+std::pair<timespec, timespec> times_of(const struct stat& status) {
+    return {status.st_mtimespec, status.st_ctimespec};
 }
 
 }  // namespace iapssh::os

@@ -10,7 +10,6 @@
 #include <boost/asio/thread_pool.hpp>
 #include <csignal>
 
-#include "iapssh/base/clock.hpp"
 #include "iapssh/base/error.hpp"
 #include "iapssh/os/files.hpp"
 
@@ -69,7 +68,7 @@ bool is_running(int id, const std::string& started) {
 void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work, std::size_t at_once) {
     const std::size_t size = std::clamp<std::size_t>(count, 1, at_once);
     // A job has pipes, sockets and locks, and macOS starts a process with room for 256 in all.
-    allow_open_files(64 + 16 * size);
+    allow_open_files(64 + 24 * size);
     boost::asio::thread_pool threads(size);
     for (std::size_t index = 0; index < count; ++index) boost::asio::post(threads, [&work, index] { work(index); });
     threads.join();

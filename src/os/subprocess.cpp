@@ -1,6 +1,5 @@
 #include "iapssh/os/subprocess.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <boost/version.hpp>
@@ -15,8 +14,6 @@
 #endif
 
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/read.hpp>
 #include <boost/process/v2/environment.hpp>
 #include <boost/process/v2/process.hpp>
 #include <boost/process/v2/start_dir.hpp>
@@ -25,27 +22,14 @@
 
 #include "iapssh/base/error.hpp"
 #include "iapssh/base/format.hpp"
-#include "iapssh/os/descriptor.hpp"
+#include "iapssh/os/child.hpp"
 #include "iapssh/os/system.hpp"
 
 namespace iapssh::os {
 namespace {
 
-namespace asio = boost::asio;
 namespace process = boost::process::v2;
 using boost::system::error_code;
-
-// Collects what a child writes to a pipe, up to one byte more than the limit.
-struct Capture {
-    Capture(asio::io_context& io, std::string& text, std::size_t limit) : reader(io, ::dup(pipe.read.get())) {
-        asio::async_read(reader, asio::dynamic_buffer(text, limit + 1),
-                         [this](const error_code& error, std::size_t /*size*/) { overflowed = !error; });
-    }
-
-    Pipe pipe = make_pipe();
-    asio::posix::stream_descriptor reader;
-    bool overflowed = false;
-};
 
 // Runs in the child, between fork and exec.
 struct Isolate {
@@ -62,77 +46,45 @@ struct Isolate {
     }
 };
 
-process::process launch(asio::io_context& io, const Command& command, const RunOptions& options, int output,
-                        int error) {
+}  // namespace
+
+int start(const Command& command, const RunOptions& options) try {
     log_command(command);
     Environment variables = command.variables;
     variables.merge(options.environment.value_or(environment()));
     Words assignments;
     for (const auto& [name, value] : variables) assignments.push_back(name + "=" + value);
-    const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
-    try {
-        return process::process(
-            io, command.argv.front(), Words(command.argv.begin() + 1, command.argv.end()),
-            process::process_stdio{options.input >= 0 ? options.input : nothing.get(), output, error},
-            process::process_environment(assignments), process::process_start_dir(first_set({options.folder, "."})),
-            Isolate{options.keep_terminal});
-    } catch (const boost::system::system_error& failure) {
-        throw Error("cannot run " + command.argv.front() + ": " + failure.code().message(), "Check its installation");
-    }
-}
-
-}  // namespace
-
-int start(const Command& command, const RunOptions& options) {
-    asio::io_context io;
-    return launch(io, command, options, options.output, options.error).detach().id();
+    std::signal(SIGCHLD, SIG_DFL);  // if our caller has it ignored, no status is kept
+    boost::asio::io_context io;
+    process::process child(
+        io, command.argv.front(), Words(command.argv.begin() + 1, command.argv.end()),
+        process::process_stdio{options.input, options.output, options.error}, process::process_environment(assignments),
+        process::process_start_dir(first_set({options.folder, "."})), Isolate{options.keep_terminal});
+    return child.detach().id();
+} catch (const boost::system::system_error& failure) {
+    throw Error("cannot run " + command.argv.front() + ": " + failure.code().message(), "Check its installation");
 }
 
 RunResult Runner::run(const Command& command, const RunOptions& options) {
-    RunResult result;
-    asio::io_context io;
-    Capture out(io, result.out, options.max_output);
-    Capture err(io, result.err, options.max_output);
-    auto child = launch(io, command, options, options.output >= 0 ? options.output : out.pipe.write.get(),
-                        options.error >= 0 ? options.error : err.pipe.write.get());
-    bool ended = false;
-    child.async_wait([&](const error_code& /*error*/, int /*code*/) { ended = true; });
-
     const std::string name = after_last(command.argv.front(), '/');
     const auto started = Steady::now();
-    const auto signal = [&](int number) { ::kill(options.keep_terminal ? child.id() : -child.id(), number); };
-    bool dismissed = false;
-    try {
-        while (!ended) {
-            io.run_one_for(Milliseconds(100));
-            io.poll();
-            if (out.overflowed || err.overflowed) {
-                throw Error(sformat("{} wrote more than the limit of {} MiB", name, options.max_output >> 20),
-                            "Run it by hand to see why");
-            }
-            if (!ended && options.timeout && Steady::now() - started > *options.timeout) {
-                throw Error(sformat("{} did not finish within the limit of {} s", name, options.timeout->count()),
-                            "Run it by hand to see what it waits for");
-            }
-            if (!ended && options.poll) options.poll();
-            // While a read is pending, the text ends in the zeros of its buffer.
-            if (!ended && !dismissed && options.enough && options.enough(result.out.substr(0, result.out.find('\0')))) {
-                dismissed = true;
-                signal(SIGTERM);
-            }
+    Child child(command, options, {});
+    child.end_input();
+    for (RunResult result;;) {
+        const Child::News news = child.wait();
+        result.out += news.out;
+        result.err += news.err;
+        if (std::max(result.out.size(), result.err.size()) > options.max_output) {
+            throw Error(sformat("{} wrote more than the limit of {} MiB", name, options.max_output >> 20),
+                        "Run it by hand to see why");
         }
-    } catch (...) {
-        if (!ended) signal(SIGKILL);
-        while (!ended) io.run_one();
-        throw;
+        if (news.status) return {*news.status, std::move(result.out), std::move(result.err)};
+        if (options.timeout && Steady::now() - started > *options.timeout) {
+            throw Error(sformat("{} did not finish within the limit of {} s", name, options.timeout->count()),
+                        "Run it by hand to see what it waits for");
+        }
+        if (options.poll) options.poll();
     }
-    // The pipes never reach their end, since we hold both sides. This ends the reads, which trims their buffers.
-    out.reader.close();
-    err.reader.close();
-    io.poll();
-    const int native = child.native_exit_code();
-    if (!dismissed) result.status = WIFSIGNALED(native) ? 128 + WTERMSIG(native) : WEXITSTATUS(native);
-    return result;
 }
 
 }  // namespace iapssh::os

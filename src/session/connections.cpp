@@ -14,24 +14,16 @@
 namespace iapssh::session {
 namespace {
 
-struct Retired {
-    std::string socket{};
-    Master master{};
-    std::vector<User> users{};
-    std::optional<os::Process> carrier{};
-    os::Process process{};
-};
-
 // Removes the records of those that have ended on the way.
 std::vector<Connection> retired_connections() {
     const os::Store store("retired");
     std::vector<Connection> found;
     for (const auto& name : os::list_folder(store.folder())) {
         if (contains(name, ".")) continue;  // it is being written
-        auto one = record::decode<Retired>(store.get(name));
-        if (one && os::is_running(one->process.id, one->process.started)) {
+        auto one = record::decode<Connection>(store.get(name));
+        if (one && one->is_open()) {
             std::erase_if(one->users, [](const User& user) { return !os::is_running(user.id, user.started); });
-            found.push_back({Socket(one->socket), one->master, one->users, one->carrier, one->process});
+            found.push_back(*one);
         } else {
             store.erase(name);
         }
@@ -42,10 +34,10 @@ std::vector<Connection> retired_connections() {
 // One whose record cannot be read is there all the same.
 Connection connection_at(const Socket& socket, const std::vector<Connection>& retired) {
     const Master unknown{"?", {"?", "?", "?"}, {.user = "?", .port = 0}, "?", "?", Clock().unix_seconds()};
-    Connection connection{socket, socket.master().value_or(unknown), users_of(socket), carrier_of(socket)};
+    Connection connection{socket.name(), socket.master().value_or(unknown), users_of(socket), carrier_of(socket)};
     for (const auto& earlier : retired) {
         for (const User& user : earlier.users) {
-            if (earlier.socket.name() == socket.name() && user.use == Use::command) std::erase(connection.users, user);
+            if (earlier.name == socket.name() && user.use == Use::command) std::erase(connection.users, user);
         }
     }
     return connection;
@@ -58,8 +50,8 @@ void note_retired(const Socket& socket) {
     std::erase_if(connection.users, [](const User& user) { return user.use == Use::run; });
     if (connection.carrier) connection.carrier->argv.clear();
     process->argv.clear();  // a command line may hold a secret
-    const Retired retired{socket.name(), connection.master, connection.users, connection.carrier, *process};
-    os::Store("retired").try_put(std::to_string(process->id), record::encode(retired));
+    connection.retired = process;
+    os::Store("retired").try_put(std::to_string(process->id), record::encode(connection));
 }
 
 // What it has complained of.
@@ -76,7 +68,7 @@ void ask_listener(const Socket& socket, const std::string& port) {
 }  // namespace
 
 bool Connection::is_open() const {
-    return retired ? os::is_running(retired->id, retired->started) : os::socket_is_live(socket.path());
+    return retired ? os::is_running(retired->id, retired->started) : os::socket_is_live(socket().path());
 }
 
 std::vector<Connection> open_connections() {
@@ -110,9 +102,9 @@ void end_connection(const Connection& connection) {
     std::string words;
     try {
         if (connection.master.kind == Master::Kind::listener) {
-            ask_listener(connection.socket, "");
+            ask_listener(connection.socket(), "");
         } else if (!connection.retired) {
-            words = ask_ssh(connection.socket, "exit", {}, 1);
+            words = ask_ssh(connection.socket(), "exit", {}, 1);
         }
         if (ends_within(25)) return;
     } catch (const Error& error) {
@@ -124,12 +116,14 @@ void end_connection(const Connection& connection) {
 }
 
 void end_forward(const Connection& connection, const std::string& forward) {
-    const auto& [socket, master, users, carrier, retired] = connection;
+    const Socket socket = connection.socket();
+    const Master& master = connection.master;
     // An earlier call may have ended its others.
     if (master.kind != Master::Kind::ssh && socket.master().value_or(master).forwards == Words{forward}) {
         return end_connection(connection);
     }
-    if (retired) throw Error("cannot close: a retired connection ends only as a whole", "Run 'iapssh close HOST'");
+    if (connection.retired)
+        throw Error("cannot close: a retired connection ends only as a whole", "Run 'iapssh close HOST'");
     if (master.kind == Master::Kind::listener) {
         ask_listener(socket, local_port_of(forward));
         if (has_word(socket.master().value_or(master).forwards, forward)) throw Error("cannot close: no answer", "");

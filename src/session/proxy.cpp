@@ -16,7 +16,7 @@ constexpr unsigned most_openings = 6;  // sshd starts to drop connections at ten
 // For the iapssh that started our ssh, which looks at the VM and tries again itself.
 void carry_once(Backend& backend, tunnel::Stream& stream, const ProxyParams& params, Deadline& deadline) {
     const Socket socket(after_last(params.socket, '/'));
-    const auto tell = [&](const Error& error) { tell_callers(socket, error.about(stream.vm.label())); };
+    const auto tell = [&](const Error& error) { session::tell(users_of(socket), error.about(stream.vm.label())); };
     os::leave_terminal();  // that of sshpass ends with the first call
     deadline.set_left(Milliseconds(params.milliseconds_left));
     stream.on_stage = [](tunnel::Stage stage) { send_report({.stage = stage}); };

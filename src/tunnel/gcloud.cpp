@@ -1,14 +1,10 @@
 // The tunnel that "gcloud compute start-iap-tunnel" carries. What became of it shows in the bytes that pass.
 #include <fcntl.h>
 
-#include <atomic>
-#include <boost/asio/post.hpp>
-#include <future>
-
 #include "iapssh/gcloud/commands.hpp"
 #include "iapssh/gcloud/failure.hpp"
 #include "iapssh/gcloud/start_script.hpp"
-#include "iapssh/tunnel/byte_queue.hpp"
+#include "iapssh/os/child.hpp"
 #include "tunnel/local_end.hpp"
 
 namespace iapssh::tunnel {
@@ -19,42 +15,53 @@ constexpr Seconds longest_start{5};
 // To tell the relay that the stream is over.
 constexpr Seconds time_to_close{3};
 
-// gcloud's stdin and stdout.
+using boost::system::error_code;
+using Watched = boost::asio::posix::stream_descriptor;
+
+Watched watch(boost::asio::io_context& io, int descriptor) {
+    return {io, ::fcntl(descriptor, F_DUPFD_CLOEXEC, 3)};
+}
+
+// gcloud's standard streams.
 class Pipes final : public Channel {
 public:
     explicit Pipes(boost::asio::io_context& io)
-        : writer_(io, in_.write.release()), reader_(io, ::fcntl(out_.read.get(), F_DUPFD_CLOEXEC, 3)) {}
-
-    [[nodiscard]] std::size_t room() const override { return outgoing_.room(); }
-    void send(std::string_view bytes) override { outgoing_.push(bytes); }
-    [[nodiscard]] std::string_view output() const override { return incoming_.peek(0); }
-    void delivered(std::size_t count) override { incoming_.drop(count); }
+        : Channel{ByteQueue(4 * LocalEnd::block_size), ByteQueue(4 * LocalEnd::block_size)},
+          writer_(io, in_.write.release()),
+          reader_(watch(io, out_.read.get())),
+          errors_(watch(io, err_.read.get())) {}
 
     [[nodiscard]] os::RunOptions for_child() const {
-        return {.timeout = std::nullopt, .input = in_.read.get(), .output = out_.write.get()};
+        return {.input = in_.read.get(), .output = out_.write.get(), .error = err_.write.get()};
     }
     // gcloud reads its stdin only once it has connected.
     [[nodiscard]] bool took_input() const { return !writing_ && os::unread_bytes(in_.read.get()) < written_; }
     [[nodiscard]] bool has_input() const { return written_ > 0; }
     [[nodiscard]] bool has_more_output() const { return os::unread_bytes(out_.read.get()) > 0; }
+    const std::string& log() { return log_ += os::drain(err_.read.get()); }
 
     void advance(bool input_ended) {
-        using boost::system::error_code;
-        if (!writing_ && outgoing_.size() > 0 && writer_.is_open()) {
+        if (!std::exchange(logging_, true)) {
+            errors_.async_wait(Watched::wait_read, [this](const error_code&) {
+                logging_ = false;
+                log();
+            });
+        }
+        if (!writing_ && outgoing.size() > 0 && writer_.is_open()) {
             writing_ = true;
-            writer_.async_write_some(boost::asio::buffer(outgoing_.peek(0)),
+            writer_.async_write_some(boost::asio::buffer(outgoing.peek(0)),
                                      [this](const error_code&, std::size_t count) {
                                          writing_ = false;
                                          written_ += count;
-                                         outgoing_.drop(count);
+                                         outgoing.drop(count);
                                      });
         }
-        if (input_ended && outgoing_.size() == 0) writer_.close();
-        if (!reading_ && incoming_.room() >= block_.size()) {
+        if (input_ended && outgoing.size() == 0) writer_.close();
+        if (!reading_ && incoming.room() >= block_.size()) {
             reading_ = true;
             reader_.async_read_some(boost::asio::buffer(block_), [this](const error_code&, std::size_t count) {
                 reading_ = false;
-                incoming_.push({block_.data(), count});
+                incoming.push({block_.data(), count});
             });
         }
     }
@@ -62,40 +69,16 @@ public:
 private:
     os::Pipe in_ = os::make_pipe();
     os::Pipe out_ = os::make_pipe();
-    boost::asio::posix::stream_descriptor writer_;
-    boost::asio::posix::stream_descriptor reader_;
-    ByteQueue outgoing_{4 * LocalEnd::block_size};
-    ByteQueue incoming_{4 * LocalEnd::block_size};
+    os::Pipe err_ = os::make_pipe();
+    Watched writer_;
+    Watched reader_;
+    Watched errors_;
+    std::string log_;
     std::vector<char> block_ = std::vector<char>(LocalEnd::block_size);
     std::size_t written_ = 0;
     bool writing_ = false;
     bool reading_ = false;
-};
-
-// gcloud, run on a thread of its own. It is ended with this object.
-class Child {
-public:
-    Child(os::Runner& runner, const os::Command& command, os::RunOptions options, boost::asio::io_context& io) {
-        options.poll = [this] {
-            if (unwanted_) throw Error("no longer wanted", "");
-        };
-        result_ = std::async(std::launch::async, [this, &runner, command, options, &io] {
-            const std::shared_ptr<void> announce(nullptr,
-                                                 [&](void*) { boost::asio::post(io, [this] { ended_ = true; }); });
-            return runner.run(command, options);
-        });
-    }
-    Child(const Child&) = delete;
-    Child& operator=(const Child&) = delete;
-    ~Child() { unwanted_ = true; }
-
-    [[nodiscard]] bool has_ended() const { return ended_; }
-    os::RunResult result() { return result_.get(); }
-
-private:
-    std::atomic<bool> unwanted_ = false;
-    bool ended_ = false;
-    std::future<os::RunResult> result_;
+    bool logging_ = false;
 };
 
 }  // namespace
@@ -106,7 +89,10 @@ void carry_with_gcloud(const gcloud::Program& gcloud, Stream& stream, Deadline& 
     os::Lock slot = gcloud::wait_for_start_slot(deadline);
     boost::asio::io_context io;
     Pipes pipes(io);
-    Child child(gcloud.runner(), command, pipes.for_child(), io);
+    os::Child child(command, pipes.for_child(), {});
+    std::optional<int> status;
+    Watched end = watch(io, child.end());
+    end.async_wait(Watched::wait_read, [&](const error_code&) { status = child.wait().status; });
     LocalEnd local(io, pipes, stream);
 
     const auto started = Steady::now();
@@ -114,7 +100,7 @@ void carry_with_gcloud(const gcloud::Program& gcloud, Stream& stream, Deadline& 
     for (;;) {
         local.advance();
         pipes.advance(local.input_ended() || stream.hung_up);
-        if (child.has_ended() && !pipes.has_more_output()) {
+        if (status && !pipes.has_more_output()) {
             if (io.poll() == 0) break;
             continue;
         }
@@ -133,14 +119,13 @@ void carry_with_gcloud(const gcloud::Program& gcloud, Stream& stream, Deadline& 
     }
     local.deliver_rest();
 
-    const os::RunResult result = child.result();
-    const bool reached = pipes.took_input() || !pipes.output().empty();
+    const bool reached = pipes.took_input() || pipes.incoming.size() > 0;
     if (reached) local.connected();
-    if (stream.hung_up || (stream.committed && result.status == 0)) return;
+    if (stream.hung_up || (stream.committed && status == 0)) return;
     if (!stream.committed && reached) throw turned_away();
     // With --listen-on-stdin, gcloud exits 0 after a tunnel that was refused.
-    if (result.status != 0 || gcloud::reports_error(result.err)) {
-        throw gcloud::explain(result.err, gcloud.config(), stream.vm, stream.port);
+    if (status != 0 || gcloud::reports_error(pipes.log())) {
+        throw gcloud::explain(pipes.log(), gcloud.config(), stream.vm, stream.port);
     }
     if (stream.ssh) throw turned_away();
 }

@@ -3,6 +3,7 @@
 #include "iapssh/gcloud/commands.hpp"
 #include "iapssh/gcloud/failure.hpp"
 #include "iapssh/gcloud/start_script.hpp"
+#include "iapssh/os/child.hpp"
 #include "iapssh/os/files.hpp"
 
 namespace iapssh::tunnel {
@@ -22,39 +23,28 @@ void listen_with_gcloud(const gcloud::Program& gcloud, const Listening& listenin
     const os::Command command = gcloud::with_start_script(
         gcloud::listening_command(config, listening.vm, listening.port, listening.local_port));
     const std::string credentials = stamp_of_credentials(config);
-    const os::Pipe out = os::make_pipe();
-    const os::Pipe err = os::make_pipe();
     os::Lock slot = gcloud::wait_for_start_slot(deadline);
+    os::Child child(command, {.input = listening.lifeline}, {});
     std::string log;
-    bool is_ready = false;
-    bool is_outdated = false;
-
-    const auto poll = [&] {
-        log += os::drain(err.read.get());
+    for (bool is_ready = false;;) {
+        const os::Child::News news = child.wait(listening.lifeline);
+        log += news.err;
+        if (os::has_hung_up(listening.lifeline)) return;
+        if (news.status) throw explain(log);
         // gcloud prints nothing on stdout until it listens.
-        if (!os::drain(out.read.get()).empty() && !std::exchange(is_ready, true)) {
+        if (!news.out.empty() && !std::exchange(is_ready, true)) {
             slot.release();
             listening.on_ready();
         }
-        if (!is_ready) return deadline.check("gcloud's tunnel");
-        for (auto end = log.find('\n'); end != std::string::npos; end = log.find('\n')) {
+        if (!is_ready) deadline.check("gcloud's tunnel");
+        for (auto end = log.find('\n'); is_ready && end != std::string::npos; end = log.find('\n')) {
             const std::string line = log.substr(0, end);
             log.erase(0, end + 1);
             if (!gcloud::reports_error(line)) continue;
             listening.on_refusal(explain(line));
-            is_outdated = stamp_of_credentials(config) != credentials;
+            if (stamp_of_credentials(config) != credentials) return;
         }
-    };
-    const auto is_unwanted = [&](const std::string& /*out*/) {
-        return is_outdated || os::has_hung_up(listening.lifeline);
-    };
-    gcloud.runner().run(command, {.timeout = std::nullopt,
-                                  .input = listening.lifeline,
-                                  .output = out.write.get(),
-                                  .error = err.write.get(),
-                                  .poll = poll,
-                                  .enough = is_unwanted});
-    if (!is_unwanted("")) throw explain(log + os::drain(err.read.get()));
+    }
 }
 
 }  // namespace iapssh::tunnel

@@ -24,7 +24,7 @@ LocalEnd::LocalEnd(boost::asio::io_context& io, Channel& channel, Stream& stream
     std::signal(SIGPIPE, SIG_IGN);
     // ssh ends its ProxyCommand with SIGHUP. Dying on the spot would leave the relay waiting for a resume.
     signals_.async_wait([&stream](const error_code& error, int /*signal*/) { stream.hung_up |= !error; });
-    channel_.send(stream.unanswered);
+    channel_.outgoing.push(stream.unanswered);
     if (stream.ssh) handshake_.from_client(stream.unanswered);
 }
 
@@ -85,7 +85,7 @@ void LocalEnd::report_stage() {
 }
 
 bool LocalEnd::has_output() const {
-    const auto bytes = channel_.output();
+    const auto bytes = channel_.incoming.peek(0);
     return !bytes.empty() && !stream_.hung_up && (stream_.committed || !stream_.ssh || !may_be_a_drop(bytes));
 }
 
@@ -99,13 +99,13 @@ void LocalEnd::start_read() {
         if (!stream_.committed) stream_.unanswered += bytes;
         if (stream_.ssh) handshake_.from_client(bytes);
         report_stage();
-        channel_.send(bytes);
+        channel_.outgoing.push(bytes);
     });
 }
 
 void LocalEnd::start_write() {
     commit();
-    const auto bytes = channel_.output();
+    const auto bytes = channel_.incoming.peek(0);
     // ssh may exit on what it is about to read, so the stage goes first.
     if (stream_.ssh) handshake_.from_server(bytes.substr(std::min(observed_, bytes.size())));
     observed_ = std::max(observed_, bytes.size());
@@ -116,13 +116,13 @@ void LocalEnd::start_write() {
         stream_.hung_up |= error && error != boost::asio::error::operation_aborted;
         last_moved_ = last_heard_ = Steady::now();
         observed_ -= count;
-        channel_.delivered(count);
+        channel_.incoming.drop(count);
     });
 }
 
 void LocalEnd::advance() {
     const bool may_hold_more = stream_.committed || stream_.unanswered.size() < block_size;
-    if (!reading_ && !stream_.input_ended && may_hold_more && channel_.room() >= block_size) start_read();
+    if (!reading_ && !stream_.input_ended && may_hold_more && channel_.outgoing.room() >= block_size) start_read();
     if (!writing_ && has_output()) start_write();
 }
 

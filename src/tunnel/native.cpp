@@ -164,7 +164,7 @@ private:
         if (hung_up()) return true;
         if (!session_.all_confirmed()) confirmed_at_.reset();
         if (session_.all_confirmed() && !confirmed_at_) confirmed_at_ = Steady::now();
-        if (!session_.output().empty()) return false;
+        if (session_.incoming.size() > 0) return false;
         if (!confirmed_at_) return local_->quiet_for() > linger_for_ack;
         return std::min(local_->quiet_for(), Steady::now() - *confirmed_at_) > linger;
     }

@@ -27,7 +27,7 @@ void Session::receive(std::string_view message) {
             break;
         case Tag::data:
             require(open_, "sent data before it connected");
-            incoming_.push(frame.bytes);
+            incoming.push(frame.bytes);
             received_ += frame.bytes.size();
             break;
         case Tag::ack:
@@ -41,7 +41,7 @@ void Session::receive(std::string_view message) {
 
 void Session::confirm(std::uint64_t count) {
     require(count >= confirmed_ && count <= ever_sent_, "acknowledged an impossible number of bytes");
-    outgoing_.drop(count - confirmed_);
+    outgoing.drop(count - confirmed_);
     confirmed_ = count;
     sent_ = std::max(sent_, count);
 }
@@ -55,7 +55,7 @@ bool Session::next_message(std::string& message) {
         return true;
     }
     if (all_sent()) return false;
-    const auto payload = outgoing_.peek(sent_ - confirmed_).substr(0, ByteQueue::frame_payload);
+    const auto payload = outgoing.peek(sent_ - confirmed_).substr(0, ByteQueue::frame_payload);
     encode_data(payload, message);
     sent_ += payload.size();
     ever_sent_ = std::max(ever_sent_, sent_);

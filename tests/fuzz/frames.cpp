@@ -12,8 +12,8 @@ void fuzz(const std::string& input) {
         if (step == "cut") {
             session.suspend();
         } else if (step.starts_with('-')) {
-            if (step.size() <= session.room()) session.send(step);
-            session.delivered(session.output().size() / 2);
+            if (step.size() <= session.outgoing.room()) session.outgoing.push(step);
+            session.incoming.drop(session.incoming.peek(0).size() / 2);
             session.flush_ack();
         } else if (session.can_receive()) {
             session.receive(step);

@@ -1,23 +1,25 @@
 #pragma once
 
 #include <array>
+#include <future>
 
-#include "iapssh/base/clock.hpp"
-#include "iapssh/os/command.hpp"
 #include "iapssh/os/descriptor.hpp"
+#include "iapssh/os/subprocess.hpp"
 
 namespace iapssh::os {
 
-// A program that is written to and read from while it runs. It has a session of its own, and so no terminal.
+// A program that is written to and read from while it runs. A stream that the options do not name is a pipe.
 class Child {
 public:
-    explicit Child(const Command& command);
+    explicit Child(const Command& command, RunOptions options = {}, Milliseconds grace = Seconds(1));
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
-    // Ends it if it still runs.
+    // If it still runs, asks it to end, and kills its session after the grace.
     ~Child();
 
     [[nodiscard]] int id() const { return id_; }
+    // For another event loop: it can be read once the child has ended.
+    [[nodiscard]] int end() const { return end_.read.get(); }
 
     // Its stdin gets these as fast as it takes them, and stays open until `end_input`.
     void send(std::string_view bytes) { unsent_ += bytes; }
@@ -33,18 +35,19 @@ public:
     // Unless it `reads`, the output stays in the pipes until the child has ended.
     News wait(int other = -1, bool reads = true);
 
-    // Closes its pipes, and gives it that long to end by itself.
-    void hang_up(Milliseconds patience);
+    // Closes its pipes, and gives it that long to end by itself. Tells whether it has.
+    bool hang_up(Milliseconds patience);
 
 private:
-    void feed();
-
     Pipe input_;  // while this holds the reading end too, no write raises SIGPIPE
     std::array<Descriptor, 2> outputs_;
     std::string unsent_;
     bool input_ends_ = false;
     int id_ = 0;
-    bool ended_ = false;
+    bool has_session_;
+    Milliseconds grace_;
+    Pipe end_ = make_pipe();  // closed once it has ended: what it leaves behind may hold the others
+    std::shared_future<int> status_;
 };
 
 }  // namespace iapssh::os

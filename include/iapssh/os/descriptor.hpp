@@ -41,8 +41,6 @@ struct Pipe {
 Pipe make_pipe();
 // How many bytes are waiting in a pipe.
 std::size_t unread_bytes(int pipe);
-// All up to the end of input.
-std::string read_all(int descriptor);
 // The bytes that are waiting in a pipe.
 std::string drain(int pipe);
 // What one read gives; empty at the end of input.
@@ -51,10 +49,8 @@ std::string read_some(int descriptor);
 bool can_be_read(int descriptor, int milliseconds = 0);
 // Whether the other end of a pipe or socket has been closed.
 bool has_hung_up(int descriptor);
-// For a descriptor that does not block, which another program may have made of one that it shares.
-enum class WhenFull { fail, wait };
-// False, with errno set, if not all was written.
-bool write_all(int descriptor, std::string_view bytes, WhenFull when_full = WhenFull::fail);
+// False, with errno set, if not all was written. It waits even where another program has made the descriptor not to.
+bool write_all(int descriptor, std::string_view bytes);
 bool is_terminal(int descriptor);
 // Whether a child could prompt. Under Ansible stdin may be a terminal when this is false.
 bool can_prompt();

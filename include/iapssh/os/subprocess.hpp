@@ -7,9 +7,6 @@
 
 namespace iapssh::os {
 
-// Whether the text that a child has printed so far is all that is wanted of it.
-using Enough = std::function<bool(const std::string& out)>;
-
 // By default a child gets no stdin, no terminal and none of the caller's streams, in a session of its own.
 struct RunOptions {
     std::optional<Seconds> timeout = Seconds(300);
@@ -20,8 +17,7 @@ struct RunOptions {
     int output = -1;                           // a descriptor to give as stdout, which is then not captured
     int error = -1;                            // the same for stderr
     bool keep_terminal = false;
-    std::function<void()> poll{};  // called ten times a second. If it throws, the child's session is ended
-    Enough enough{};               // once it holds, that session is asked to end, and the status is 0
+    std::function<void()> poll{};  // called at least ten times a second. If it throws, the child's session is ended
 };
 
 struct RunResult {

@@ -42,8 +42,7 @@ void end_with_parent();
 // Safe between fork and exec.
 void close_others_on_exec();
 
-// In nanoseconds since 1970.
-std::int64_t modified_time(const struct stat& status);
-std::int64_t changed_time(const struct stat& status);
+// When a file was modified, and when it was changed in any way.
+std::pair<timespec, timespec> times_of(const struct stat& status);
 
 }  // namespace iapssh::os

@@ -6,13 +6,14 @@
 namespace iapssh::session {
 
 struct Connection {
-    Socket socket;
-    Master master;
+    std::string name{};  // of its socket
+    Master master{};
     std::vector<User> users{};
     std::optional<os::Process> carrier{};
     // The master, once "-O stop" has taken its socket away. Another may be listening at that path by now.
     std::optional<os::Process> retired{};
 
+    [[nodiscard]] Socket socket() const { return Socket(name); }
     [[nodiscard]] bool is_open() const;
 };
 

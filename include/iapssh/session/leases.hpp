@@ -29,9 +29,6 @@ struct User {
 std::vector<User> users_of(const Socket& socket);
 // Writes an error to the stderr of each but the runs. Its master is about to end, and ssh would exit without a word.
 void tell(const std::vector<User>& users, const Error& error);
-inline void tell_callers(const Socket& socket, const Error& error) {
-    tell(users_of(socket), error);
-}
 
 // For the process without which the connection ends: a master's proxy, or the master itself if that is not ours.
 // It replaces the one before. "close" kills it if need be: a master that cannot send what it has heeds nothing else.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "iapssh/tunnel/byte_queue.hpp"
 #include "iapssh/tunnel/channel.hpp"
 #include "iapssh/tunnel/frame.hpp"
 
@@ -12,10 +11,13 @@ inline constexpr std::size_t receive_window = std::size_t{7} << 18;
 inline constexpr std::size_t ack_interval = std::size_t{32} << 10;
 
 // One byte stream across any number of links. Messages and local bytes go in, messages and local bytes come out.
-class Session final : public Channel {
+// Outgoing bytes stay until the relay confirms them. Incoming ones are acknowledged only once the local end has dropped
+// them, which is how a slow reader slows the VM.
+class Session : public Channel {
 public:
-    // Link side.
-    [[nodiscard]] bool can_receive() const { return incoming_.room() >= max_data; }
+    Session() : Channel{ByteQueue(send_window), ByteQueue(receive_window)} {}
+
+    [[nodiscard]] bool can_receive() const { return incoming.room() >= max_data; }
     // Needs can_receive(). Throws if the relay breaks the protocol.
     void receive(std::string_view message);
     // Fills `message` with the next one to send, if there is one.
@@ -25,28 +27,19 @@ public:
     // Forgets the link. Returns the count of received bytes with which to ask for the next one.
     std::uint64_t suspend();
 
-    // Local side.
-    [[nodiscard]] std::size_t room() const override { return outgoing_.room(); }
-    void send(std::string_view bytes) override { outgoing_.push(bytes); }
-    [[nodiscard]] std::string_view output() const override { return incoming_.peek(0); }
-    // Only what was delivered is acknowledged, which is how a slow reader slows the VM.
-    void delivered(std::size_t count) override { incoming_.drop(count); }
-
     [[nodiscard]] bool is_open() const { return open_; }
     // Empty until the relay has connected.
     [[nodiscard]] const std::string& id() const { return id_; }
     // How many bytes have got through, in either direction.
     [[nodiscard]] std::uint64_t progress() const { return confirmed_ + received_; }
     [[nodiscard]] bool owes_ack() const { return delivered_count() > reported_; }
-    [[nodiscard]] bool all_sent() const { return sent_ == confirmed_ + outgoing_.size(); }
-    [[nodiscard]] bool all_confirmed() const { return outgoing_.size() == 0; }
+    [[nodiscard]] bool all_sent() const { return sent_ == confirmed_ + outgoing.size(); }
+    [[nodiscard]] bool all_confirmed() const { return outgoing.size() == 0; }
 
 private:
     void confirm(std::uint64_t count);
-    [[nodiscard]] std::uint64_t delivered_count() const { return received_ - incoming_.size(); }
+    [[nodiscard]] std::uint64_t delivered_count() const { return received_ - incoming.size(); }
 
-    ByteQueue outgoing_{send_window};  // from confirmed_ on
-    ByteQueue incoming_{receive_window};
     std::string id_;
     bool open_ = false;
     bool flush_ack_ = false;

@@ -15,7 +15,7 @@ using session::Connection;
 
 std::string label_of(const Connection& connection, const Words& forwards) {
     const session::Master& master = connection.master;
-    if (master.vm.name == "?") return connection.socket.path();
+    if (master.vm.name == "?") return connection.socket().path();
     return printable((master.login.user.empty() ? "" : master.login.user + "@") + master.vm.label() +
                      (forwards.empty() ? "" : ", forwarding " + join(forwards, ", ")));
 }

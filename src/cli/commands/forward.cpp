@@ -31,13 +31,6 @@ Forward parse_forward(const std::string& text) {
     return forward;
 }
 
-resolve::Target choose_vm(Context& context, const std::string& destination) {
-    Deadline deadline = context.deadline_for();
-    resolve::Target target = resolve_or_choose(context, resolve::call_to(destination), deadline);
-    if (!target.direct) return target;
-    throw Error("it is a direct host, which has no tunnel", "Connect to it without iapssh").about(target.word);
-}
-
 // What lasts when the VM is made again: the ports, and the socket by which "status" and "close" know them.
 struct Job {
     std::vector<Forward> forwards;
@@ -106,13 +99,14 @@ int run_forward(const Arguments& arguments) {
     os::allow_open_files(most_open_files);
     const config::Config config = config_for_one(arguments);
     auto context = std::make_shared<Context>(arguments.flags, config);
-    resolve::Target target = choose_vm(*context, arguments.operands[0]);
+    Deadline deadline = context->deadline_for();
+    auto target = require_tunnel(resolve_or_choose(*context, resolve::call_to(arguments.operands[0]), deadline));
     Job job{forwards, std::move(background)};
     // The threads of clients may still be running, so once it has listened this process ends without destructors.
     try {
         for (;;) {
-            Deadline deadline = context->deadline_for();
-            context->resolver.at_vm(resolve::Target(target), deadline,
+            Deadline again = context->deadline_for();
+            context->resolver.at_vm(resolve::Target(target), again,
                                     [&](const resolve::Target& at) { job.serve(context, target = at); });
             if (job.forwards.empty()) std::_Exit(0);
             // The VM has gone. It is looked for as by a new call, to which all that was read so far is a cache.

@@ -11,27 +11,18 @@ namespace {
 
 constexpr std::ptrdiff_t sources_column = 4;
 
-struct State {
-    std::string status;
-    std::string address;
-    std::string id{};
-    Words labels{};
-};
-
 // An inventory that says where each VM is can be listed without Google, so this is never an error.
-State state_of(const resolve::Target& host, resolve::Resolver& resolver, Deadline& deadline,
-               std::set<std::string>& problems) {
-    if (host.direct || host.vm.in_group()) return {"", host.vm.name};
+resolve::Host state_of(const resolve::Target& host, resolve::Resolver& resolver, Deadline& deadline,
+                       std::set<std::string>& problems) {
+    if (host.direct || host.vm.in_group()) return {.address = host.vm.name};
     try {
         const auto listed = resolver.instances(host.flags).listed(host.vm.project, host.vm.name, true, deadline);
-        if (const resolve::Host* entry = listed.find(host.vm)) {
-            return {entry->status, entry->address, entry->id, entry->labels};
-        }
+        if (const resolve::Host* entry = listed.find(host.vm)) return *entry;
         listed.require_whole();
-        return {"MISSING", ""};
+        return {.status = "MISSING"};
     } catch (const Error& error) {
         problems.insert("the status of VMs in " + host.vm.project + " is unknown: " + error.cause());
-        return {"UNKNOWN", ""};
+        return {.status = "UNKNOWN"};
     }
 }
 
@@ -40,7 +31,7 @@ Words origins_of(const resolve::Target& target) {
     return {place.vm.origin, (target.vm.in_group() ? place.region : place.zone).origin, place.project.origin};
 }
 
-Words row_of(const resolve::Target& target, const State& state) {
+Words row_of(const resolve::Target& target, const resolve::Host& state) {
     if (target.direct) return {target.host.name, "-", "-", "-", "direct", "-", "-"};
     const Words from = origins_of(target);
     return {target.host.name,
@@ -52,7 +43,7 @@ Words row_of(const resolve::Target& target, const State& state) {
             first_set({state.address, "-"})};
 }
 
-boost::json::object json_of(const resolve::Target& target, const State& state) {
+boost::json::object json_of(const resolve::Target& target, const resolve::Host& state) {
     const resolve::Host& host = target.host;
     boost::json::object object = {{"host", host.name}, {"direct", target.direct}};
     object["groups"] = boost::json::array(host.groups.begin(), host.groups.end());
@@ -137,7 +128,7 @@ int run_ls(const Arguments& arguments) {
         const resolve::Host& host = target.host;
         failed = failed || failure;
         if (!failure) {
-            const State state = state_of(target, context.resolver, deadline, problems);
+            const resolve::Host state = state_of(target, context.resolver, deadline, problems);
             rows.push_back(row_of(target, state));
             add_columns(host.groups, state.labels);
             list.push_back(json_of(target, state));

@@ -75,20 +75,19 @@ void open_call(const Words& words) {
 
 // Each call brings its own settings and log, which a process has only one of.
 void open_call_in_child(const std::string& line, const std::function<bool()>& is_wanted) {
-    os::Child child({{os::own_executable(), "open", "--calls"}, {{worker_variable, "1"}}});
+    os::Child child({{os::own_executable(), "open", "--calls"}, {{worker_variable, "1"}}}, {.error = 2});
     child.send(line);
     child.end_input();
-    os::Child::News news;
-    while (!news.status && is_wanted()) {
-        news = child.wait();
-        print_error(news.err);
-    }
-    if (news.status != 0) throw Error("the rest is not opened ahead", "");
+    std::optional<int> status;
+    while (!status && is_wanted()) status = child.wait().status;
+    if (status != 0) throw Error("the rest is not opened ahead", "");
 }
 
 // One ssh vector per line, as a JSON array. The plugin sends these, and nobody reads the outcome.
 int open_calls() {
-    const Words lines = split_list(os::read_all(0), "\n");
+    std::string input;
+    for (std::string more = os::read_some(0); !more.empty(); more = os::read_some(0)) input += more;
+    const Words lines = split_list(input, "\n");
     if (lines.size() == 1 && !os::take_env(worker_variable).empty()) {
         open_call(vector_in(lines.front()));
         return 0;
@@ -108,15 +107,12 @@ int open_calls() {
     return tally.ended - tally.failed == jobs.size() ? 0 : 1;
 }
 
-void open_host(Context& context, std::mutex& asking, const resolve::Selected& selected) {
+void open_host(Context& context, const resolve::Selected& selected) {
     const resolve::Target& target = selected.target;
     if (selected.failure) throw selected.failure->about(target.host.name);
     Deadline deadline = context.deadline_for();
     try {
-        std::unique_lock lock(asking);  // only one thread at a time may ask the Context for a Backend
-        session::Router router(context.backend(target), context.runner, context.options_among_many(target), deadline);
-        lock.unlock();
-        router.share(target.call, target.vm);
+        context.router_among_many(target, deadline).share(target.call, target.vm);
     } catch (const Error& error) {
         throw error.about(target.vm.label());
     }
@@ -125,7 +121,7 @@ void open_host(Context& context, std::mutex& asking, const resolve::Selected& se
 }  // namespace
 
 int run_open(const Arguments& arguments) {
-    if (arguments.has("calls") != arguments.operands.empty() || (arguments.has("calls") && !arguments.flags.empty())) {
+    if (arguments.has("calls") && (!arguments.operands.empty() || !arguments.flags.empty())) {
         throw Error("usage: iapssh open PATTERN...", "See 'iapssh open --help'", Fault::usage);
     }
     if (arguments.has("calls")) return open_calls();
@@ -136,9 +132,8 @@ int run_open(const Arguments& arguments) {
     std::vector<std::function<void()>> jobs;
     const auto selected = context.select(arguments.operands, resolve::PlainWord::one_host);
     context.confirm_users(selected);
-    std::mutex asking;
     for (const auto& one : selected) {
-        if (!one.target.direct) jobs.emplace_back([&] { open_host(context, asking, one); });
+        if (!one.target.direct) jobs.emplace_back([&] { open_host(context, one); });
     }
     const Tally tally = open_in_parallel(jobs, [&](const Tally& now) {
         show_progress(sformat("Opening: {} of {} done", now.ended, jobs.size()));

@@ -34,7 +34,7 @@ int run_status(const Arguments& arguments) {
                                 {"account", master.account},
                                 {"tunnel", master.tunnel},
                                 {"opened", format_utc(master.opened)},
-                                {"socket", connection.retired ? "" : connection.socket.path()},
+                                {"socket", connection.retired ? "" : connection.socket().path()},
                                 {"retired", connection.retired.has_value()},
                                 {"used_by", users},
                                 {"forwards", boost::json::array(master.forwards.begin(), master.forwards.end())}});

@@ -40,18 +40,11 @@ Error Fleet::too_late() const {
             Fault::timed_out};
 }
 
-// Only one thread at a time may ask the Context for it.
-session::Backend& Fleet::backend_of(const resolve::Target& target) {
-    const std::lock_guard lock(mutex_);
-    return context_.backend(target);
-}
-
 // A thread cannot be stopped. One that is given up starts no command.
 os::Command Fleet::connect(const Host& host, const openssh::Call& call) {
     auto connecting = std::async(std::launch::async, [this, &target = host.target, call] {
         Deadline deadline = context_.deadline_for();
-        return session::Router(backend_of(target), context_.runner, context_.options_among_many(target), deadline)
-            .connect(call, target.vm);
+        return context_.router_among_many(target, deadline).connect(call, target.vm);
     });
     while (connecting.wait_for(Milliseconds(100)) != std::future_status::ready && !must_stop(host)) {
     }
@@ -69,7 +62,7 @@ void Fleet::visit(const Host& host) {
                         {keyword("ClearAllForwardings", "yes"), keyword("RemoteCommand", "none")});
     call.options.push_back({'T'});
     if (!context_.settings.reuse || !session::can_share(call, false)) return visit_unshared(host, call);
-    attend(host, connect(host, reading_a_line(call)), {backend_of(target).config(), call, target.vm});
+    attend(host, connect(host, reading_a_line(call)), {context_.backend(target).config(), call, target.vm});
 }
 
 // With a master that no other call will find, as a script would make one. The token keeps the path from being made.

@@ -42,7 +42,6 @@ private:
 
     [[nodiscard]] bool must_stop(const Host& host) const;
     [[nodiscard]] Error too_late() const;
-    session::Backend& backend_of(const resolve::Target& target);
     os::Command connect(const Host& host, const openssh::Call& call);
     void see_to(std::size_t index);
     void visit(const Host& host);

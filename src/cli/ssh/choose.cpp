@@ -1,6 +1,5 @@
 #include "cli/ssh/choose.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "cli/terminal.hpp"

@@ -47,6 +47,15 @@ TEST(Child, EndsWithItsObjectEvenIfItIgnoresTheRequest) {
     EXPECT_FALSE(inspect_process(id));
 }
 
+TEST(Child, IsAskedToEndAndMayCleanUp) {
+    const Pipe said = make_pipe();
+    const Command script{{"/bin/sh", "-c", "trap 'printf c; exit 3' TERM; printf a; while :; do sleep 0.1; done"}};
+    std::optional<Child> child(std::in_place, script, RunOptions{.output = said.write.get()}, Seconds(60));
+    EXPECT_EQ(read_some(said.read.get()), "a");
+    child.reset();
+    EXPECT_EQ(drain(said.read.get()), "c");
+}
+
 TEST(Child, SaysWhatCannotBeRun) {
     EXPECT_ERROR(Child(Command{{"/nonexistent"}}), "cannot run /nonexistent");
 }

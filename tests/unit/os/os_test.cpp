@@ -1,5 +1,7 @@
 #include <fcntl.h>
 
+#include <csignal>
+
 #include "fakes.hpp"
 #include "iapssh/os/store.hpp"
 
@@ -31,12 +33,9 @@ TEST(Run, EndsAChildWhenItsPollThrows) {
     EXPECT_ERROR(run(shell("sleep 100"), {.poll = [] { throw Error("enough", ""); }}), "enough");
 }
 
-TEST(Run, DismissesAChildThatHasSaidEnoughAndLetsItCleanUp) {
-    const Enough said_both = [](const std::string& out) { return out == "ab"; };
-    const std::string script = "trap 'printf c; exit 3' TERM; printf a; sleep 0.1; printf b; while :; do sleep 1; done";
-    const RunResult result = run(shell(script), {.enough = said_both});
-    EXPECT_EQ(std::pair(result.status, result.out), std::pair(0, std::string("abc")));
-    EXPECT_EQ(run(shell("printf a; exit 3"), {.enough = said_both}).status, 3);
+TEST(Run, LearnsTheStatusEvenIfTheCallerIgnoredChildren) {
+    std::signal(SIGCHLD, SIG_IGN);
+    EXPECT_EQ(run(shell("exit 3")).status, 3);
 }
 
 TEST(Run, DoesNotWaitForWhatTheChildLeavesBehind) {

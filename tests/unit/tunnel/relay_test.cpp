@@ -53,7 +53,7 @@ TEST(CloseCode, SortsEveryKnownOne) {
 
 TEST(Session, SendsNothingBeforeItIsConnected) {
     Session session;
-    session.send("early");
+    session.outgoing.push("early");
     EXPECT_EQ(next(session), "nothing");
     EXPECT_ERROR(session.receive(data("x")), "before it connected");
 }
@@ -62,9 +62,9 @@ TEST(Session, AcknowledgesOnlyWhatWasDelivered) {
     Session session = connected();
     for (int count = 0; count < 3; ++count) session.receive(data(std::string(max_data, 'x')));
     EXPECT_EQ(next(session), "nothing");
-    session.delivered(32768);
+    session.incoming.drop(32768);
     EXPECT_EQ(next(session), "\0\7\0\0\0\0\0\0\x80\0"s);
-    session.delivered(1);
+    session.incoming.drop(1);
     EXPECT_EQ(next(session), "nothing");
     session.flush_ack();
     EXPECT_EQ(next(session), "\0\7\0\0\0\0\0\0\x80\1"s);
@@ -72,7 +72,7 @@ TEST(Session, AcknowledgesOnlyWhatWasDelivered) {
 
 TEST(Session, ResendsFromWhereTheRelaySays) {
     Session session = connected();
-    session.send("hello");
+    session.outgoing.push("hello");
     session.receive(data("abc"));
     EXPECT_EQ(next(session), data("hello"));
     EXPECT_EQ(session.suspend(), 3U);
@@ -85,8 +85,8 @@ TEST(Session, ResendsFromWhereTheRelaySays) {
 
 TEST(Session, BoundsBothBuffers) {
     Session session = connected();
-    session.send(std::string(send_window, 'x'));
-    EXPECT_EQ(session.room(), 0U);
+    session.outgoing.push(std::string(send_window, 'x'));
+    EXPECT_EQ(session.outgoing.room(), 0U);
     std::size_t taken = 0;
     for (; session.can_receive(); taken += max_data) session.receive(data(std::string(max_data, 'y')));
     EXPECT_EQ(taken, receive_window);
@@ -101,8 +101,8 @@ TEST(SessionProperty, NoByteIsLostOrDoubledAcrossCuts) {
     std::string message;
     for (std::size_t given = 0; arrived.size() < stream.size();) {
         const auto piece =
-            std::string_view(stream).substr(given, std::min<std::size_t>(random() % 40'000, session.room()));
-        session.send(piece);
+            std::string_view(stream).substr(given, std::min<std::size_t>(random() % 40'000, session.outgoing.room()));
+        session.outgoing.push(piece);
         given += piece.size();
         if (session.next_message(message)) {
             const bool cut = random() % 10 == 0;
