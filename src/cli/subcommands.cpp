@@ -65,7 +65,7 @@ const std::vector<Subcommand>& subcommands() {
          "List where your key and the keys of jobs are enrolled, or remove them",
          "iapssh keys --remove dpeloy",
          {{"json", "print JSON"},
-          {"remove", "remove those of this user, or the one with this fingerprint", "USER|SHA256:..."},
+          {"remove", "remove your key for this user, or the key with this fingerprint", "USER|SHA256:..."},
           {"remove-old", "remove those of jobs that ended long ago"},
           {"yes", "do not ask"}},
          run_keys,

@@ -72,9 +72,7 @@ Check check_client(session::Backend& backend, Deadline deadline) {
     try {
         const auto reason = backend.obstacle(deadline);
         return {"client", Status::ok,
-                reason.empty()
-                    ? "iapssh reads VMs and enrols keys itself: it honours all that gcloud would apply to a call"
-                    : by_gcloud(reason)};
+                reason.empty() ? "iapssh reads the VMs and enrols your key itself" : by_gcloud(reason)};
     } catch (const Error& error) {
         return {"client", Status::skip, error.cause()};
     }

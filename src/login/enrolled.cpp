@@ -56,12 +56,12 @@ bool is_ours(const gce::KeyLine& line, const std::string& own_key) {
 
 gce::KeyLines keys_to_remove(const KeyPlace& place, const std::string& what, const std::string& own_key,
                              std::int64_t now) {
-    if (what.empty() && place.kind != KeyPlace::Kind::profile)
-        return gce::old_job_keys(place.lines, now, place.covered);
-    gce::KeyLines going = place.lines;
+    const bool keeps_last = what.empty() && place.kind != KeyPlace::Kind::profile;
+    gce::KeyLines going = keeps_last ? gce::old_job_keys(place.lines, now, place.covered) : place.lines;
     std::erase_if(going, [&](const gce::KeyLine& line) {
         if (!is_ours(line, own_key)) return true;
-        if (what.empty()) return !line.is_old(now);
+        // A person's key has a job's mark if it was made without a terminal.
+        if (what.empty()) return !line.is_old(now) || line.blob == own_key;
         return gce::fingerprint_of(line.blob) != what && !(line.blob == own_key && is_for(place, line, what));
     });
     return going;

@@ -37,11 +37,14 @@ def test_every_jobs_key_is_listed_and_goes_only_by_its_fingerprint(bed):
     jobs = project["ssh-keys"]
     bed.enrol("deploy")
     bed.run("iapssh", "env", "add", "stage", "--project=shop-stage", cwd=bed.home)
+    for name, inventory in (("here", []), ("named", ["-i", "hosts"]), ("other", ["-i", bed.write("other", "")])):
+        bed.run("iapssh", "env", "add", name, *inventory)
+    assert "'iapssh keys' lists" in bed.run("iapssh", "keys", "--remove", "nobody", status=1).stderr
     listed = bed.run("iapssh", "keys", "--json")
     keys = json.loads(listed.stdout)
     assert [key["key"] for key in keys] == ["job", "job", "job", "yours"]
     assert keys[3]["fingerprint"] == bed.run("ssh-keygen", "-lf", bed.key).stdout.split()[1]
-    assert "Looked in shop-prod." in listed.stderr and "give --env: stage." in listed.stderr
+    assert "Looked in shop-prod." in listed.stderr and "give --env: stage, other." in listed.stderr
     bed.run("iapssh", "keys", "--remove", "deploy", "--yes")
     assert project["ssh-keys"] == jobs
     said = bed.run("iapssh", "keys", "--remove-old", "--yes").stderr
@@ -67,11 +70,12 @@ def test_old_keys_leave_the_vms_that_read_their_projects(bed):
     reads, blocks = fleet(bed, 2)
     newest, older = f"ci:{some_key('A')} iapssh-job 2021-01-01T00:00:00Z", f"ci:{some_key('B')} iapssh-job-1500000000"
     project = bed.world.projects["shop-prod"]
-    project["ssh-keys"] = f"{newest}\n{older}"
+    own = f"ci:{bed.make_key().rsplit(' ', 1)[0]} iapssh-job-1"
+    project["ssh-keys"] = f"{newest}\n{older}\n{own}"
     reads.metadata["ssh-keys"] = older
     blocks.metadata.update({"ssh-keys": older, "block-project-ssh-keys": "1"})
     assert "authorized_keys" not in bed.run("iapssh", "keys", "--remove-old", "--yes").stderr
-    assert (project["ssh-keys"], reads.metadata, blocks.metadata["ssh-keys"]) == (newest, {}, older)
+    assert (project["ssh-keys"], reads.metadata, blocks.metadata["ssh-keys"]) == (f"{newest}\n{own}", {}, older)
     assert bed.run("iapssh", "keys", "--remove-old", "--yes").stderr.count("it is the last lasting key of ci") == 2
 
 

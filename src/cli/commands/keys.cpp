@@ -64,7 +64,7 @@ void read_all(Context& context, std::vector<Holder>& holders) {
     });
 }
 
-void print_keys(const std::vector<Holder>& holders, bool as_json) {
+void print_keys(const std::vector<Holder>& holders, bool as_json, bool removes) {
     std::vector<Words> rows = {{"WHERE", "USER", "KEY", "EXPIRES", "FINGERPRINT"}};
     boost::json::array list;
     for (const auto& holder : holders) {
@@ -73,7 +73,8 @@ void print_keys(const std::vector<Holder>& holders, bool as_json) {
             const bool lasts = line.expires == gce::never;
             const std::string expires = lasts ? "never" : format_utc(line.expires);
             const std::string whose = line.blob == holder.own_key ? "yours" : "job";
-            rows.push_back({place.label(), line.user, line.made == 0 ? whose : whose + " of " + format_utc(line.made),
+            rows.push_back({place.label(), line.user,
+                            line.made == 0 || whose == "yours" ? whose : whose + " of " + format_utc(line.made),
                             expires, gce::fingerprint_of(line.blob)});
             const bool is_profile = place.kind == KeyPlace::Kind::profile;
             list.push_back(boost::json::object{
@@ -88,9 +89,10 @@ void print_keys(const std::vector<Holder>& holders, bool as_json) {
                 {"expires", lasts ? json::Value(nullptr) : json::Value(expires)}});
         }
     }
-    print(as_json        ? boost::json::serialize(list) + "\n"
-          : list.empty() ? "No such key is enrolled there.\n"
-                         : table(rows));
+    print(as_json         ? boost::json::serialize(list) + "\n"
+          : !list.empty() ? table(rows)
+          : removes       ? "No key is to be removed.\n"
+                          : "No key of yours or of a job is enrolled there.\n");
 }
 
 // What is to be shown, and with `removes` to go. A project comes before its VMs.
@@ -114,13 +116,16 @@ void say(const std::string& text) {
 void tell_where(const std::vector<Holder>& holders, const Context& context) {
     Words projects;
     for (const auto& holder : holders) append_new(projects, {holder.place.vm.project});
+    const ansible::Inventory& inventory = context.inventory;
     Words others;
     for (const auto& one : config::read_environments()) {
         if (one.name == context.settings.env) continue;
+        Words sources;
+        for (const auto& source : split_list(one.inventory, ","))
+            sources.push_back(os::absolute_path(source, one.folder));
         const bool is_here = one.folder.empty() ? has_word(projects, value_of(one.settings, "project"))
-                                                : os::is_folder(one.folder) &&
-                                                      config::read_config({{"env", one.name}}).inventory.sources ==
-                                                          context.inventory.sources;
+                             : sources.empty()  ? one.folder == inventory.config.folder && !inventory.chosen
+                                                : sources == inventory.sources;
         if (!is_here) others.push_back(one.name);
     }
     say("Looked in " + first_set({join(projects, ", "), "no project"}) + ".");
@@ -130,8 +135,8 @@ void tell_where(const std::vector<Holder>& holders, const Context& context) {
 void tell_why_keys_stay(const std::vector<Holder>& holders, std::int64_t now) {
     for (const auto& holder : holders) {
         for (const auto& line : holder.place.lines) {
-            if (!line.is_jobs || gce::has_line(holder.shown, line)) continue;
-            say(sformat("{} stays in {}: {}.", gce::fingerprint_of(line.blob), holder.place.label(),
+            if (!line.is_jobs || line.blob == holder.own_key || gce::has_line(holder.shown, line)) continue;
+            say(sformat("{} of {} stays in {}: {}.", gce::fingerprint_of(line.blob), line.user, holder.place.label(),
                         line.is_old(now) ? "it is the last lasting key of " + line.user +
                                                ", whose account the guest agent would wipe"
                         : line.lasts() ? "it is less than a day old"
@@ -207,7 +212,7 @@ int run_keys(const Arguments& arguments) {
         throw Error("nothing was removed, because a host was not found", "Correct it or leave it out");
     }
     choose_keys(holders, removes, user, now);
-    print_keys(holders, arguments.has("json"));
+    print_keys(holders, arguments.has("json"), removes);
     tell_where(holders, context);
     if (arguments.has("remove-old")) tell_why_keys_stay(holders, now);
     const bool any = std::any_of(holders.begin(), holders.end(), [](auto& holder) { return !holder.shown.empty(); });
