@@ -1,6 +1,7 @@
-"""The recipes of docs/recipes.md."""
+"""The recipes of the manual."""
 import pytest
 
+from cloud.bed import ACCOUNT, SOURCE
 from cloud.guest import free_port
 from helpers import B, fleet, places, qualified
 
@@ -46,6 +47,22 @@ def test_testinfra_recipe(bed, web):
     assert "1 passed" in result.stdout
 
 
+def first_block(page, heading):
+    return (SOURCE / "docs" / page).read_text().split(heading)[1].split("```")[1].removeprefix("sh\n")
+
+
+def test_the_ci_recipe_is_the_files_account_and_closes_only_its_own_connections(bed, web):
+    bed.log_in()
+    bed.where("web-1")
+    deployer = "deployer@shop-prod.iam.gserviceaccount.com"
+    bed.service_account_file(deployer).rename(bed.work / "deployer.json")
+    bed.write("site.yml", "- {hosts: all, gather_facts: false, tasks: [raw: touch deployed]}")
+    bed.run("sh", "-ec", first_block("ci.md", "# CI"), env={"TMPDIR": bed.root})
+    assert (bed.vm_home(web) / "deployed").exists() and len(bed.connections()) == 1
+    tokens = [request["headers"]["Authorization"].split()[1] for request in bed.world.requests]
+    assert [bed.world.tokens[token] for token in tokens] == [ACCOUNT, deployer]
+
+
 def test_recipes_for_copying_to_and_from_many(bed):
     vms = fleet(bed, 2)
     bed.enrol()
@@ -56,17 +73,13 @@ def test_recipes_for_copying_to_and_from_many(bed):
     def elsewhere(recipe, status=0):
         return bed.run("sh", "-ec", recipe, cwd=bed.home, status=status)
 
-    elsewhere("""
-        iapssh run --env prod 'web-*' -- 'cat > app.conf.new && mv app.conf.new app.conf' < app.conf
-        tar -czf - site | iapssh run --env prod 'web-*' -- tar -xzf -
-        iapssh run --project shop-prod --output-dir fetched 'web-*' -- cat app.conf
-        iapssh run --env prod --output-dir sites 'web-*' -- tar -czf - site
-        for file in sites/*.stdout; do mkdir "${file%.stdout}" && tar -xzf "$file" -C "${file%.stdout}"; done
-        """)
+    elsewhere(first_block("many-hosts.md", "## Copying files"))
+    elsewhere("iapssh run --project shop-prod --output-dir by-project 'web-*' -- cat app.conf")
     for vm in vms:
         assert (bed.vm_home(vm) / "app.conf").read_bytes() == conf
-        assert (bed.home / f"fetched/{vm.name}.stdout").read_bytes() == conf
-        assert (bed.home / f"sites/{vm.name}/site/css/a b.css").read_text() == "pushed"
+        for fetched in (f"fetched/{vm.name}.stdout", f"by-project/{vm.name}.stdout", f"copies/{vm.name}/app.conf"):
+            assert (bed.home / fetched).read_bytes() == conf
+        assert (bed.home / f"copies/{vm.name}/site/css/a b.css").read_text() == "pushed"
     for flags in ("--env prod", "--project shop-prod", ""):
         assert "iapssh: " in elsewhere(f"iapssh run {flags} --output-dir none 'db-*' -- cat app.conf", 1).stderr
     assert "web-1 (exit 1)" in elsewhere("iapssh run --env prod --output-dir none 'web-*' -- cat missing", 1).stderr
