@@ -95,7 +95,10 @@ os::Command gcloud_command(const gcloud::Config& config, const Call& call, const
                            const Options& options, bool quiet, Words flags) {
     for (const auto& flag : config.flags().words({gcloud::Reach::login})) flags.push_back(with_shared_expiry(flag));
     if (login.own_keys) flags.emplace_back("--plain");
-    return gcloud::session_command(config, call, vm, flags, login.own_keys ? key_options(login) + options : options,
+    Call as_user = call;
+    // With --plain, gcloud does not ask OS Login who the caller is.
+    if (login.own_keys) as_user.options.insert(as_user.options.begin(), keyword("User", login.user));
+    return gcloud::session_command(config, as_user, vm, flags, login.own_keys ? key_options(login) + options : options,
                                    quiet);
 }
 

@@ -197,10 +197,18 @@ private:
         backend_.credentials.learn_federated_name(deadline_);
         login::learn_host(requested_, {}, deadline_);
         if (never_enrols_ || has_own_keys(false) || (!may_make() && !own_were_refused_)) return for_gcloud(true);
-        if (!may_make()) ask_about_user();
+        if (!may_make() && has_tried_os_login_) ask_about_user();
         if (make_key()) {
-            log::announce(sformat("made the key {}, which gcloud enrols for user {}", key_file(), requested_.user));
+            log::announce(sformat("made the key {}, which gcloud enrols where it may", key_file()));
             contact_.note_write();
+        }
+        // OS Login makes no user from a name, so that much can be done for any.
+        if (!may_make()) {
+            login = for_gcloud(true);
+            login->user = enrol_in_os_login_alone(backend_, request(), deadline_);
+            login::require_user_name(login->user);
+            has_tried_os_login_ = true;
+            return *login;
         }
         return for_gcloud(false);
     }
@@ -270,6 +278,7 @@ private:
     bool is_remembered_ = false;
     bool asked_again_ = false;
     bool own_were_refused_ = false;
+    bool has_tried_os_login_ = false;
     bool has_failed_ = false;
 };
 

@@ -49,13 +49,7 @@ SshResult run_gcloud(Backend& backend, const MasterRequest& request, const login
     const auto is_first = [&] { return !login.own_keys && !contact.has_logged_in(user); };
     os::Lock turn = is_first() || request.has_failed ? contact.take_turn() : os::Lock();
     if (!is_first() && !request.has_failed) turn.release();
-    // A job's key may expire in OS Login, and in metadata only beside another. gcloud's dry run writes to the first
-    // alone.
-    if (is_first() && login::is_job_key(config.key_file()) &&
-        !contains(join(config.flags().words({gcloud::Reach::login}), " "), "--ssh-key-expir")) {
-        const Words flags = {"--dry-run", sformat("--ssh-key-expire-after={}h", login::job_key_lifetime.count())};
-        backend.gcloud.run(by_gcloud(backend, request, login, flags), deadline);
-    }
+    if (is_first() && login::is_job_key(config.key_file())) enrol_in_os_login_alone(backend, request, deadline);
 
     const os::Lock slot = gcloud::wait_for_start_slot(deadline);
     const login::KeptHostKeys kept(login, deadline);
@@ -89,6 +83,19 @@ Error failure_with_gcloud(Backend& backend, const gce::Vm& vm, SshResult result,
 }
 
 }  // namespace
+
+std::string enrol_in_os_login_alone(Backend& backend, const MasterRequest& request, Deadline& deadline) {
+    const gcloud::Config& config = backend.config();
+    Words flags = {"--dry-run"};
+    // There a job's key may always expire.
+    if (login::is_job_key(config.key_file()) &&
+        !contains(join(config.flags().words({gcloud::Reach::login}), " "), "--ssh-key-expir")) {
+        flags.push_back(sformat("--ssh-key-expire-after={}h", login::job_key_lifetime.count()));
+    }
+    const os::Command command = by_gcloud(backend, request, login::requested_login(config, request.call), flags);
+    const std::string printed = backend.gcloud.run(command, deadline).out;
+    return after_last(printed.substr(0, printed.rfind("@compute.")), ' ');
+}
 
 os::Command master_command(Backend& backend, const MasterRequest& request, const login::Login& login,
                            const Deadline& deadline) {

@@ -140,6 +140,12 @@ def test_a_call_that_gclouds_master_refuses_gets_a_tunnel_of_its_own(bed, web):
     assert bed.where("web-1") == web.place and bed.counts["tunnels"] == 2
 
 
+def test_under_os_login_gcloud_logs_in_a_user_that_is_not_listed(bed, web):
+    web.metadata["enable-oslogin"] = "TRUE"
+    assert bed.run("iapssh", "--reuse=no", "anyone@web-1", "echo $USER").stdout == "ada_example_com\n"
+    assert bed.world.writes == {"oslogin.import": 1} and not our_calls(bed)
+
+
 def test_without_reuse_gcloud_is_execd_and_iapssh_calls_no_api(bed, web):
     bed.enrol("ops")
     bed.write("hosts", "web-1 project=shop-prod")

@@ -16,6 +16,9 @@ struct MasterRequest {
     bool has_failed = false;  // an earlier try
 };
 
+// gcloud's dry run enrols the key where the VM has OS Login, and writes no metadata. Gives the user that it would be.
+std::string enrol_in_os_login_alone(Backend& backend, const MasterRequest& request, Deadline& deadline);
+
 os::Command master_command(Backend& backend, const MasterRequest& request, const login::Login& login,
                            const Deadline& deadline);
 

@@ -338,7 +338,10 @@ TEST_F(RouterTest, AfterAnOutageTheKeyIsNotLeftToGcloud) {
 TEST_F(RouterTest, GcloudMayEnrolOnlyAUserThatWasMeantAndOnlyAfterTheVmsRefusal) {
     choices.login_by_gcloud = true;
     options.enrols_any_user = false;
-    const auto enrolling = [&] { return runner.count("compute ssh") - runner.count("--plain"); };
+    const auto enrolling = [&] {
+        return runner.count("compute ssh") - runner.count("--plain") - runner.count("--dry-run");
+    };
+    runner.on("--dry-run", {0, "ssh -t bob@compute.7 -f"});
     const std::string own_key = "-i " + folder + "/gcloud ";
     failures.assign(100, {});
     EXPECT_PRED2(contains, route(own_key + "vm true"), "gcloud failed");
