@@ -9,7 +9,7 @@ namespace iapssh::doctor {
 namespace {
 
 std::string purpose_of(const login::Permission& permission) {
-    constexpr std::array purposes = {"To reach the VMs",
+    constexpr std::array purposes = {"To read the VMs",
                                      "To find the zones of the VMs",
                                      "To log in, where a VM uses OS Login",
                                      "For sudo, where a VM uses OS Login",
@@ -17,6 +17,7 @@ std::string purpose_of(const login::Permission& permission) {
                                      "To enrol a key, only where a VM does not use OS Login",
                                      "To read published host keys",
                                      "To log in, where a VM has a service account"};
+    if (permission.resource == gce::Resource::tunnel) return "To open tunnels";
     return purposes.at(static_cast<std::size_t>(permission.need));
 }
 
