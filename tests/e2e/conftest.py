@@ -79,7 +79,7 @@ def bed(request, tunnel):
             variables, bed.world.guest_variables = request.getfixturevalue("quick_starts")
             bed.env.update(variables)
             # OpenSSH's own choice, sntrup761, costs more than all the rest of a connection.
-            bed.world.sshd_config = "KexAlgorithms curve25519-sha256"
+            bed.world.sshd_config = "KexAlgorithms curve25519-sha256,curve25519-sha256@libssh.org"
         bed.ansible_cfg()
         yield bed
         assert not bed.counts["violations"], "a client broke the relay protocol"

@@ -18,7 +18,6 @@ public:
     Program(const Config& config, os::Runner& runner) : config_(config), runner_(runner) {}
 
     [[nodiscard]] const Config& config() const { return config_; }
-    [[nodiscard]] os::Runner& runner() const { return runner_; }
 
     // Throws unless it succeeds.
     os::RunResult run(const os::Command& command, Deadline& deadline) const;

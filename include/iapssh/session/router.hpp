@@ -18,6 +18,10 @@ public:
     Socket share(const openssh::Call& given, const gce::Vm& vm);
     // The Login of the last `connect`, if that gave the client of a master. Such a client runs no LocalCommand.
     [[nodiscard]] const std::optional<login::Login>& shared_login() const { return shared_login_; }
+    // The one that the call shares as things stand, which may be another call's.
+    [[nodiscard]] Socket socket_for(const openssh::Call& call, const gce::Vm& vm) const {
+        return way_for(call, vm).socket;
+    }
     // Makes ready the connection for a call that the run has yet to make, if that takes no enrolment.
     void open_ahead(const openssh::Call& given, const gce::Vm& vm);
 

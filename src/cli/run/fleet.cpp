@@ -62,7 +62,9 @@ void Fleet::visit(const Host& host) {
                         {keyword("ClearAllForwardings", "yes"), keyword("RemoteCommand", "none")});
     call.options.push_back({'T'});
     if (!context_.settings.reuse || !session::can_share(call, false)) return visit_unshared(host, call);
-    attend(host, connect(host, reading_a_line(call)), {context_.backend(target).config(), call, target.vm});
+    const os::Command ssh = connect(host, reading_a_line(call));
+    Deadline deadline = context_.deadline_for();
+    attend(host, ssh, context_.router_among_many(target, deadline).socket_for(call, target.vm));
 }
 
 // With a master that no other call will find, as a script would make one. The token keeps the path from being made.
