@@ -20,6 +20,7 @@ gce::NewKey key_to_enrol(const gcloud::Config& config, const std::string& user, 
                     "Remove it, and iapssh makes it again");
     }
     key.user = user;
+    if (key.comment.starts_with("google-ssh")) key.comment.clear();  // the guest agent would look for an expiry there
     std::optional<std::int64_t> expires = gce::never;
     if (const auto time = config.flags().value("ssh-key-expiration"); !time.empty()) {
         expires = parse_time(time);

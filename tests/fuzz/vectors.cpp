@@ -23,5 +23,5 @@ void fuzz(const std::string& input) {
     require(openssh::operands_for(call, "vm").size() == call.operands.size());
     require(openssh::transport_options(call).size() <= openssh::session_options(call).size());
     openssh::port_of(call);
-    gcloud::read_proxy_command("gcloud compute ssh " + input, "host", {});
+    gcloud::read_proxy_command("gcloud compute ssh " + input, {"host", "host"}, {});
 }
