@@ -28,8 +28,9 @@ Check needs_init(Status status, const std::string& detail, const char* command =
 
 Check check_plugin(const std::string& path, const std::string& text, const std::string& config) {
     const auto theirs = parse_count(between(text, "\nPROTOCOL = \"", "\"")).value_or(0);
-    if (theirs > ansible::plugin_protocol)
+    if (theirs > ansible::plugin_protocol) {
         return {"ansible.cfg", Status::fail, path + " is from a newer iapssh: upgrade this one"};
+    }
     if (theirs < ansible::plugin_protocol) return needs_init(Status::fail, path + " is from an older iapssh");
     if (text != ansible::plugin_source) return needs_init(Status::warn, path + " differs from this iapssh's plugin");
     const std::string second = os::parent_folder(path) + "/" + ansible::second_file;

@@ -64,11 +64,11 @@ Config::Config(Flags flags, bool holds_credentials)
     }
 }
 
-Config Config::as_told(Dictionary properties, Dictionary variables) const {
+Config Config::as_told(Dictionary properties, const Dictionary& variables) const {
     Config told = *this;
     told.properties_ = std::move(properties);
     // Where the start script has not run, gcloud's variables are taken to be ours.
-    told.variables_ = network_variables(variables.empty() ? variables_ : std::move(variables));
+    told.variables_ = network_variables(variables.empty() ? variables_ : variables);
     told.source_ = find_credential_source(told, false);
     return told;
 }

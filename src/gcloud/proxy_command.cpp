@@ -133,8 +133,9 @@ private:
             if (variable != word && made_of(variable, "_")) {
                 const std::string flag = flag_for_variable(variable);
                 if (!flag.empty()) flags_[flag] = expanded(word.substr(variable.size() + 1));
-                if (flag.empty() && !is_harmless_variable(variable))
+                if (flag.empty() && !is_harmless_variable(variable)) {
                     refuse(variable + "=");  // its value may be a secret
+                }
             } else if (is_gcloud(program)) {
                 return;
             } else if (is_in(program, "sh bash dash ksh zsh")) {

@@ -31,8 +31,9 @@ gce::NewKey key_to_enrol(const gcloud::Config& config, const std::string& user, 
         expires = now + Seconds(job_key_lifetime).count();
         key.expires_by_default = true;
     }
-    if (!expires)
+    if (!expires) {
         throw Error("iapssh's own client does not support that form of a key's expiry", "", Fault::unsupported);
+    }
     if (*expires <= now) throw Error("the key would have expired already", "Give it a later expiry", Fault::usage);
     key.expires = *expires;
     return key;
@@ -147,7 +148,7 @@ Login enrol(const AccessReader& reader, const openssh::Call& call, const Access&
         turn.release();
         writer.write_to(writer.vm);
     }
-    const Login login = writer.access.login;
+    Login login = writer.access.login;
     if (step == Step::write_to_profile || step == Step::write_to_project) writer.read_again();
     return login;
 }

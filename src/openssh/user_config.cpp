@@ -101,8 +101,9 @@ struct Files {
 
     void read(const std::string& path, const std::string& base, bool may_enter = true, bool is_sure = true,
               int depth = 0) {
-        if (depth > max_include_depth)
+        if (depth > max_include_depth) {
             throw Error("ssh cannot read its configuration: " + path + " includes itself", "Correct that file");
+        }
         const std::string content = os::reads_once(path) ? "" : os::read_file(path).value_or("");
         text += content + '\0';
         bool may_apply = may_enter;

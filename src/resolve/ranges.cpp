@@ -81,8 +81,9 @@ bool fits_with_numbers(const std::string& pattern, const std::string& name, bool
 
 std::string as_list(const std::string& set) {
     std::string list;
-    for (const char c : set)
+    for (const char c : set) {
         list += list.empty() || c == '-' || list.back() == '-' ? std::string{c} : std::string{',', c};
+    }
     return list;
 }
 

@@ -122,8 +122,9 @@ void end_forward(const Connection& connection, const std::string& forward) {
     if (master.kind != Master::Kind::ssh && socket.master().value_or(master).forwards == Words{forward}) {
         return end_connection(connection);
     }
-    if (connection.retired)
+    if (connection.retired) {
         throw Error("cannot close: a retired connection ends only as a whole", "Run 'iapssh close HOST'");
+    }
     if (master.kind == Master::Kind::listener) {
         ask_listener(socket, local_port_of(forward));
         if (has_word(socket.master().value_or(master).forwards, forward)) throw Error("cannot close: no answer", "");

@@ -14,7 +14,7 @@ public:
     // the key cannot be in its usual place, the flags gain one that tells every gcloud and every proxy so.
     explicit Config(Flags flags, bool holds_credentials = false);
     // The same as gcloud itself has told it, with what its wrapper or its installation adds.
-    [[nodiscard]] Config as_told(Dictionary properties, Dictionary variables) const;
+    [[nodiscard]] Config as_told(Dictionary properties, const Dictionary& variables) const;
 
     [[nodiscard]] const Flags& flags() const { return flags_; }
     [[nodiscard]] const std::string& folder() const { return folder_; }

@@ -121,8 +121,9 @@ void tell_where(const std::vector<Holder>& holders, const Context& context) {
     for (const auto& one : config::read_environments()) {
         if (one.name == context.settings.env) continue;
         Words sources;
-        for (const auto& source : split_list(one.inventory, ","))
+        for (const auto& source : split_list(one.inventory, ",")) {
             sources.push_back(os::absolute_path(source, one.folder));
+        }
         const bool is_here = one.folder.empty() ? has_word(projects, value_of(one.settings, "project"))
                              : sources.empty()  ? one.folder == inventory.config.folder && !inventory.chosen
                                                 : sources == inventory.sources;

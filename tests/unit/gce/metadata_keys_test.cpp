@@ -24,8 +24,9 @@ TEST(MetadataKeys, ALineThatTheGuestAgentRejectsIsNoKey) {
          {"ada:ssh-ed25519 " + whole, " ada: ssh-ed25519\t" + whole + " at home\r", keyed("ada:<A>")}) {
         EXPECT_TRUE(lasts(good)) << good;
     }
-    for (std::size_t size = 0; size < whole.size(); ++size)
+    for (std::size_t size = 0; size < whole.size(); ++size) {
         EXPECT_FALSE(lasts("ada:ssh-ed25519 " + whole.substr(0, size) + " x"));
+    }
     for (const auto& bad :
          Words{"ada:ssh-rsa " + whole, "ada:ssh-ed25519 " + whole + "AAAA", "ada :<A>", "\tada:<A>", "ada:\r<A>",
                "ada:<A> google-ssh", "ada:<A> google-ssh-key", "ada:<A> google-ssh {}", "ada:", ":", "<A>"}) {
