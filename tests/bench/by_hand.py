@@ -70,6 +70,20 @@ def forward(bed, options):
     print(f"  {len(bed.gcloud_starts()) - starts} gcloud commands for these clients")
 
 
+def beside_the_other_build(bed, argv, options):
+    """On open connections, each build with a state folder of its own."""
+    (runtime := bed.root / "other").mkdir(0o700)
+    builds = {"this build": {}, "the other build": {"PATH": f"{options.against}:{bed.env['PATH']}",
+                                                    "XDG_RUNTIME_DIR": runtime}}
+    bed.run(*argv, env=builds["the other build"])
+    rounds = [[timed(bed, *argv, env=env) for env in builds.values()] for _ in range(20)]
+    bed.run("iapssh", "close", env=builds["the other build"])
+    times = dict(zip(builds, zip(*rounds)))
+    for name, seconds in times.items():
+        show(name, seconds)
+    compare(times, *times, most=1.0)
+
+
 def run(bed, options):
     """One command on 30 hosts, by iapssh on the native tunnel and by pssh over plain SSH"""
     bed.world.round_trip = 0.1
@@ -94,6 +108,8 @@ def run(bed, options):
     compare(times, opened, pssh, most=0.35)
     compare(times, known, pssh, most=1.2)
     compare(times, first, pssh, most=1.2)
+    if options.against:
+        beside_the_other_build(bed, ours, options)
 
 
 def choose(bed, options):

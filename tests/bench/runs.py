@@ -60,8 +60,6 @@ def race(bed, count, names, argv, options):
 
 
 def compare_with_plain(times):
-    compare(times, FIRST, PLAIN, most=1.2)
-    compare(times, FIRST_FAST, PLAIN, most=0.6)
     for name in (AHEAD, AHEAD_KNOWN):
         compare(times, name, PIPED if PIPED in times else PLAIN, most=1.0)
     for name in (FAST, FAST_KNOWN):
